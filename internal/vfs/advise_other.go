@@ -1,0 +1,7 @@
+//go:build !linux
+
+package vfs
+
+func adviseHuge([]byte) {}
+
+func populate([]byte) {}
