@@ -9,7 +9,27 @@ package asm
 //go:noescape
 func SelectAVX2(values []float32, threshold float32, first int, out []uint32) int
 
+// ArgMaxAVX2 finds the first maximum of a positive multiple of 16 values, or -1 if all are NaN.
+//
+//go:noescape
+func ArgMaxAVX2(values []float32) int
+
+// MaxAbsAVX2 returns the greatest bits, signs cleared, of a multiple of 16 values.
+//
+//go:noescape
+func MaxAbsAVX2(values []float32) uint32
+
 // SelectAVX512 writes first+i for each value not below threshold. len(values) is a positive multiple of 16.
 //
 //go:noescape
 func SelectAVX512(values []float32, threshold float32, first int, out []uint32) int
+
+// ArgMaxAVX512 finds the first maximum of a positive multiple of 16 values, or -1 if all are NaN.
+//
+//go:noescape
+func ArgMaxAVX512(values []float32) int
+
+// MaxAbsAVX512 returns the greatest bits, signs cleared, of a multiple of 16 values.
+//
+//go:noescape
+func MaxAbsAVX512(values []float32) uint32

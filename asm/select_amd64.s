@@ -2,8 +2,10 @@
 
 //go:build amd64 && !purego
 
+#include "textflag.h"
+
 // func SelectAVX2(values []float32, threshold float32, first int, out []uint32) int
-// Requires: AVX, BMI
+// Requires: AVX, BMI, MMX+
 TEXT ·SelectAVX2(SB), $0-72
 	MOVQ         values_base+0(FP), AX
 	MOVQ         values_len+8(FP), CX
@@ -13,48 +15,52 @@ TEXT ·SelectAVX2(SB), $0-72
 	XORL         SI, SI
 
 word:
-	CMPQ      CX, $0x40
-	JB        wordDone
-	VMOVDQU   (AX), Y1
-	VCMPPS    $0x15, Y0, Y1, Y1
-	VMOVMSKPS Y1, DI
-	VMOVDQU   32(AX), Y1
-	VCMPPS    $0x15, Y0, Y1, Y1
-	VMOVMSKPS Y1, R8
-	SHLQ      $0x08, R8
-	ORQ       R8, DI
-	VMOVDQU   64(AX), Y1
-	VCMPPS    $0x15, Y0, Y1, Y1
-	VMOVMSKPS Y1, R8
-	SHLQ      $0x10, R8
-	ORQ       R8, DI
-	VMOVDQU   96(AX), Y1
-	VCMPPS    $0x15, Y0, Y1, Y1
-	VMOVMSKPS Y1, R8
-	SHLQ      $0x18, R8
-	ORQ       R8, DI
-	VMOVDQU   128(AX), Y1
-	VCMPPS    $0x15, Y0, Y1, Y1
-	VMOVMSKPS Y1, R8
-	SHLQ      $0x20, R8
-	ORQ       R8, DI
-	VMOVDQU   160(AX), Y1
-	VCMPPS    $0x15, Y0, Y1, Y1
-	VMOVMSKPS Y1, R8
-	SHLQ      $0x28, R8
-	ORQ       R8, DI
-	VMOVDQU   192(AX), Y1
-	VCMPPS    $0x15, Y0, Y1, Y1
-	VMOVMSKPS Y1, R8
-	SHLQ      $0x30, R8
-	ORQ       R8, DI
-	VMOVDQU   224(AX), Y1
-	VCMPPS    $0x15, Y0, Y1, Y1
-	VMOVMSKPS Y1, R8
-	SHLQ      $0x38, R8
-	ORQ       R8, DI
-	TESTQ     DI, DI
-	JZ        wordNext
+	CMPQ       CX, $0x40
+	JB         wordDone
+	PREFETCHT0 2048(AX)
+	PREFETCHT0 2112(AX)
+	PREFETCHT0 2176(AX)
+	PREFETCHT0 2240(AX)
+	VMOVDQU    (AX), Y1
+	VCMPPS     $0x15, Y0, Y1, Y1
+	VMOVMSKPS  Y1, DI
+	VMOVDQU    32(AX), Y1
+	VCMPPS     $0x15, Y0, Y1, Y1
+	VMOVMSKPS  Y1, R8
+	SHLQ       $0x08, R8
+	ORQ        R8, DI
+	VMOVDQU    64(AX), Y1
+	VCMPPS     $0x15, Y0, Y1, Y1
+	VMOVMSKPS  Y1, R8
+	SHLQ       $0x10, R8
+	ORQ        R8, DI
+	VMOVDQU    96(AX), Y1
+	VCMPPS     $0x15, Y0, Y1, Y1
+	VMOVMSKPS  Y1, R8
+	SHLQ       $0x18, R8
+	ORQ        R8, DI
+	VMOVDQU    128(AX), Y1
+	VCMPPS     $0x15, Y0, Y1, Y1
+	VMOVMSKPS  Y1, R8
+	SHLQ       $0x20, R8
+	ORQ        R8, DI
+	VMOVDQU    160(AX), Y1
+	VCMPPS     $0x15, Y0, Y1, Y1
+	VMOVMSKPS  Y1, R8
+	SHLQ       $0x28, R8
+	ORQ        R8, DI
+	VMOVDQU    192(AX), Y1
+	VCMPPS     $0x15, Y0, Y1, Y1
+	VMOVMSKPS  Y1, R8
+	SHLQ       $0x30, R8
+	ORQ        R8, DI
+	VMOVDQU    224(AX), Y1
+	VCMPPS     $0x15, Y0, Y1, Y1
+	VMOVMSKPS  Y1, R8
+	SHLQ       $0x38, R8
+	ORQ        R8, DI
+	TESTQ      DI, DI
+	JZ         wordNext
 
 wordBit:
 	TZCNTQ DI, R8
@@ -72,18 +78,19 @@ wordNext:
 
 wordDone:
 rest:
-	CMPQ      CX, $0x10
-	JB        restDone
-	VMOVDQU   (AX), Y1
-	VCMPPS    $0x15, Y0, Y1, Y1
-	VMOVMSKPS Y1, DI
-	VMOVDQU   32(AX), Y1
-	VCMPPS    $0x15, Y0, Y1, Y1
-	VMOVMSKPS Y1, R8
-	SHLQ      $0x08, R8
-	ORQ       R8, DI
-	TESTQ     DI, DI
-	JZ        restNext
+	CMPQ       CX, $0x10
+	JB         restDone
+	PREFETCHT0 2048(AX)
+	VMOVDQU    (AX), Y1
+	VCMPPS     $0x15, Y0, Y1, Y1
+	VMOVMSKPS  Y1, DI
+	VMOVDQU    32(AX), Y1
+	VCMPPS     $0x15, Y0, Y1, Y1
+	VMOVMSKPS  Y1, R8
+	SHLQ       $0x08, R8
+	ORQ        R8, DI
+	TESTQ      DI, DI
+	JZ         restNext
 
 restBit:
 	TZCNTQ DI, R8
@@ -104,8 +111,148 @@ restDone:
 	VZEROUPPER
 	RET
 
+// func ArgMaxAVX2(values []float32) int
+// Requires: AVX, AVX2, BMI, MMX+
+TEXT ·ArgMaxAVX2(SB), $0-32
+	VPBROADCASTD table0<>+0(SB), Y0
+	VPBROADCASTD table0<>+0(SB), Y1
+	VPBROADCASTD table0<>+0(SB), Y2
+	VPBROADCASTD table0<>+0(SB), Y3
+	MOVQ         values_base+0(FP), AX
+	MOVQ         values_len+8(FP), CX
+	CMPQ         CX, $0x20
+	JB           longDone
+
+long:
+	PREFETCHT0 2048(AX)
+	VMOVDQU    (AX), Y4
+	VMAXPS     Y0, Y4, Y0
+	VMOVDQU    32(AX), Y4
+	VMAXPS     Y1, Y4, Y1
+	PREFETCHT0 2112(AX)
+	VMOVDQU    64(AX), Y4
+	VMAXPS     Y2, Y4, Y2
+	VMOVDQU    96(AX), Y4
+	VMAXPS     Y3, Y4, Y3
+	ADDQ       $0x00000080, AX
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JAE        long
+
+longDone:
+	CMPQ CX, $0x08
+	JB   shortDone
+
+short:
+	VMOVDQU (AX), Y4
+	VMAXPS  Y0, Y4, Y0
+	ADDQ    $0x20, AX
+	SUBQ    $0x08, CX
+	CMPQ    CX, $0x08
+	JAE     short
+
+shortDone:
+	VMAXPS       Y1, Y0, Y0
+	VMAXPS       Y3, Y2, Y2
+	VMAXPS       Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VMAXPS       X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VMAXPS       X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VMAXPS       X1, X0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         values_base+0(FP), AX
+	MOVQ         values_len+8(FP), CX
+	XORL         DX, DX
+
+find:
+	VCMPPS    $0x00, (AX)(DX*4), Y0, Y1
+	VMOVMSKPS Y1, BX
+	VCMPPS    $0x00, 32(AX)(DX*4), Y0, Y1
+	VMOVMSKPS Y1, SI
+	SHLQ      $0x08, SI
+	ORQ       SI, BX
+	TZCNTQ    BX, BX
+	JCC       found
+	ADDQ      $0x10, DX
+	CMPQ      DX, CX
+	JB        find
+	MOVQ      $-1, DX
+	XORL      BX, BX
+
+found:
+	ADDQ BX, DX
+	MOVQ DX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA table0<>+0(SB)/4, $0xff800000
+GLOBL table0<>(SB), RODATA|NOPTR, $4
+
+// func MaxAbsAVX2(values []float32) uint32
+// Requires: AVX, AVX2, MMX+
+TEXT ·MaxAbsAVX2(SB), $0-28
+	VPBROADCASTD table1<>+0(SB), Y0
+	VPBROADCASTD table2<>+0(SB), Y1
+	VPBROADCASTD table2<>+0(SB), Y2
+	VPBROADCASTD table2<>+0(SB), Y3
+	VPBROADCASTD table2<>+0(SB), Y4
+	MOVQ         values_base+0(FP), AX
+	MOVQ         values_len+8(FP), CX
+	CMPQ         CX, $0x20
+	JB           longDone
+
+long:
+	PREFETCHT0 2048(AX)
+	VPAND      (AX), Y0, Y5
+	VPMAXSD    Y5, Y1, Y1
+	VPAND      32(AX), Y0, Y5
+	VPMAXSD    Y5, Y2, Y2
+	PREFETCHT0 2112(AX)
+	VPAND      64(AX), Y0, Y5
+	VPMAXSD    Y5, Y3, Y3
+	VPAND      96(AX), Y0, Y5
+	VPMAXSD    Y5, Y4, Y4
+	ADDQ       $0x00000080, AX
+	SUBQ       $0x20, CX
+	CMPQ       CX, $0x20
+	JAE        long
+
+longDone:
+	CMPQ CX, $0x08
+	JB   shortDone
+
+short:
+	VPAND   (AX), Y0, Y5
+	VPMAXSD Y5, Y1, Y1
+	ADDQ    $0x20, AX
+	SUBQ    $0x08, CX
+	CMPQ    CX, $0x08
+	JAE     short
+
+shortDone:
+	VPMAXSD      Y2, Y1, Y1
+	VPMAXSD      Y4, Y3, Y3
+	VPMAXSD      Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X0
+	VPMAXSD      X0, X1, X1
+	VPSHUFD      $0x4e, X1, X0
+	VPMAXSD      X0, X1, X1
+	VPSHUFD      $0xb1, X1, X0
+	VPMAXSD      X0, X1, X1
+	VMOVSS       X1, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA table1<>+0(SB)/4, $0x7fffffff
+GLOBL table1<>(SB), RODATA|NOPTR, $4
+
+DATA table2<>+0(SB)/4, $0x00000000
+GLOBL table2<>(SB), RODATA|NOPTR, $4
+
 // func SelectAVX512(values []float32, threshold float32, first int, out []uint32) int
-// Requires: AVX, AVX512F, BMI
+// Requires: AVX, AVX512F, BMI, MMX+
 TEXT ·SelectAVX512(SB), $0-72
 	MOVQ         values_base+0(FP), AX
 	MOVQ         values_len+8(FP), CX
@@ -115,28 +262,32 @@ TEXT ·SelectAVX512(SB), $0-72
 	XORL         SI, SI
 
 word:
-	CMPQ      CX, $0x40
-	JB        wordDone
-	VMOVDQU64 (AX), Z1
-	VCMPPS    $0x15, Z0, Z1, K1
-	KMOVW     K1, DI
-	VMOVDQU64 64(AX), Z1
-	VCMPPS    $0x15, Z0, Z1, K1
-	KMOVW     K1, R8
-	SHLQ      $0x10, R8
-	ORQ       R8, DI
-	VMOVDQU64 128(AX), Z1
-	VCMPPS    $0x15, Z0, Z1, K1
-	KMOVW     K1, R8
-	SHLQ      $0x20, R8
-	ORQ       R8, DI
-	VMOVDQU64 192(AX), Z1
-	VCMPPS    $0x15, Z0, Z1, K1
-	KMOVW     K1, R8
-	SHLQ      $0x30, R8
-	ORQ       R8, DI
-	TESTQ     DI, DI
-	JZ        wordNext
+	CMPQ       CX, $0x40
+	JB         wordDone
+	PREFETCHT0 2048(AX)
+	PREFETCHT0 2112(AX)
+	PREFETCHT0 2176(AX)
+	PREFETCHT0 2240(AX)
+	VMOVDQU64  (AX), Z1
+	VCMPPS     $0x15, Z0, Z1, K1
+	KMOVW      K1, DI
+	VMOVDQU64  64(AX), Z1
+	VCMPPS     $0x15, Z0, Z1, K1
+	KMOVW      K1, R8
+	SHLQ       $0x10, R8
+	ORQ        R8, DI
+	VMOVDQU64  128(AX), Z1
+	VCMPPS     $0x15, Z0, Z1, K1
+	KMOVW      K1, R8
+	SHLQ       $0x20, R8
+	ORQ        R8, DI
+	VMOVDQU64  192(AX), Z1
+	VCMPPS     $0x15, Z0, Z1, K1
+	KMOVW      K1, R8
+	SHLQ       $0x30, R8
+	ORQ        R8, DI
+	TESTQ      DI, DI
+	JZ         wordNext
 
 wordBit:
 	TZCNTQ DI, R8
@@ -154,13 +305,14 @@ wordNext:
 
 wordDone:
 rest:
-	CMPQ      CX, $0x10
-	JB        restDone
-	VMOVDQU64 (AX), Z1
-	VCMPPS    $0x15, Z0, Z1, K1
-	KMOVW     K1, DI
-	TESTQ     DI, DI
-	JZ        restNext
+	CMPQ       CX, $0x10
+	JB         restDone
+	PREFETCHT0 2048(AX)
+	VMOVDQU64  (AX), Z1
+	VCMPPS     $0x15, Z0, Z1, K1
+	KMOVW      K1, DI
+	TESTQ      DI, DI
+	JZ         restNext
 
 restBit:
 	TZCNTQ DI, R8
@@ -178,5 +330,140 @@ restNext:
 
 restDone:
 	MOVQ SI, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func ArgMaxAVX512(values []float32) int
+// Requires: AVX, AVX2, AVX512F, BMI, MMX+
+TEXT ·ArgMaxAVX512(SB), $0-32
+	VPBROADCASTD table0<>+0(SB), Z0
+	VPBROADCASTD table0<>+0(SB), Z1
+	VPBROADCASTD table0<>+0(SB), Z2
+	VPBROADCASTD table0<>+0(SB), Z3
+	MOVQ         values_base+0(FP), AX
+	MOVQ         values_len+8(FP), CX
+	CMPQ         CX, $0x40
+	JB           longDone
+
+long:
+	PREFETCHT0 2048(AX)
+	VMOVDQU64  (AX), Z4
+	VMAXPS     Z0, Z4, Z0
+	PREFETCHT0 2112(AX)
+	VMOVDQU64  64(AX), Z4
+	VMAXPS     Z1, Z4, Z1
+	PREFETCHT0 2176(AX)
+	VMOVDQU64  128(AX), Z4
+	VMAXPS     Z2, Z4, Z2
+	PREFETCHT0 2240(AX)
+	VMOVDQU64  192(AX), Z4
+	VMAXPS     Z3, Z4, Z3
+	ADDQ       $0x00000100, AX
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JAE        long
+
+longDone:
+	CMPQ CX, $0x10
+	JB   shortDone
+
+short:
+	VMOVDQU64 (AX), Z4
+	VMAXPS    Z0, Z4, Z0
+	ADDQ      $0x40, AX
+	SUBQ      $0x10, CX
+	CMPQ      CX, $0x10
+	JAE       short
+
+shortDone:
+	VMAXPS        Z1, Z0, Z0
+	VMAXPS        Z3, Z2, Z2
+	VMAXPS        Z2, Z0, Z0
+	VEXTRACTI64X4 $0x01, Z0, Y1
+	VMAXPS        Y1, Y0, Y0
+	VEXTRACTI128  $0x01, Y0, X1
+	VMAXPS        X1, X0, X0
+	VPSHUFD       $0x4e, X0, X1
+	VMAXPS        X1, X0, X0
+	VPSHUFD       $0xb1, X0, X1
+	VMAXPS        X1, X0, X0
+	VBROADCASTSS  X0, Z0
+	MOVQ          values_base+0(FP), AX
+	MOVQ          values_len+8(FP), CX
+	XORL          DX, DX
+
+find:
+	VCMPPS $0x00, (AX)(DX*4), Z0, K1
+	KMOVW  K1, BX
+	TZCNTQ BX, BX
+	JCC    found
+	ADDQ   $0x10, DX
+	CMPQ   DX, CX
+	JB     find
+	MOVQ   $-1, DX
+	XORL   BX, BX
+
+found:
+	ADDQ BX, DX
+	MOVQ DX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func MaxAbsAVX512(values []float32) uint32
+// Requires: AVX, AVX2, AVX512F, MMX+
+TEXT ·MaxAbsAVX512(SB), $0-28
+	VPBROADCASTD table1<>+0(SB), Z0
+	VPBROADCASTD table2<>+0(SB), Z1
+	VPBROADCASTD table2<>+0(SB), Z2
+	VPBROADCASTD table2<>+0(SB), Z3
+	VPBROADCASTD table2<>+0(SB), Z4
+	MOVQ         values_base+0(FP), AX
+	MOVQ         values_len+8(FP), CX
+	CMPQ         CX, $0x40
+	JB           longDone
+
+long:
+	PREFETCHT0 2048(AX)
+	VPANDD     (AX), Z0, Z5
+	VPMAXSD    Z5, Z1, Z1
+	PREFETCHT0 2112(AX)
+	VPANDD     64(AX), Z0, Z5
+	VPMAXSD    Z5, Z2, Z2
+	PREFETCHT0 2176(AX)
+	VPANDD     128(AX), Z0, Z5
+	VPMAXSD    Z5, Z3, Z3
+	PREFETCHT0 2240(AX)
+	VPANDD     192(AX), Z0, Z5
+	VPMAXSD    Z5, Z4, Z4
+	ADDQ       $0x00000100, AX
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JAE        long
+
+longDone:
+	CMPQ CX, $0x10
+	JB   shortDone
+
+short:
+	VPANDD  (AX), Z0, Z5
+	VPMAXSD Z5, Z1, Z1
+	ADDQ    $0x40, AX
+	SUBQ    $0x10, CX
+	CMPQ    CX, $0x10
+	JAE     short
+
+shortDone:
+	VPMAXSD       Z2, Z1, Z1
+	VPMAXSD       Z4, Z3, Z3
+	VPMAXSD       Z3, Z1, Z1
+	VEXTRACTI64X4 $0x01, Z1, Y0
+	VPMAXSD       Y0, Y1, Y1
+	VEXTRACTI128  $0x01, Y1, X0
+	VPMAXSD       X0, X1, X1
+	VPSHUFD       $0x4e, X1, X0
+	VPMAXSD       X0, X1, X1
+	VPSHUFD       $0xb1, X1, X0
+	VPMAXSD       X0, X1, X1
+	VMOVSS        X1, ret+24(FP)
 	VZEROUPPER
 	RET

@@ -10,6 +10,8 @@ func init() {
 	family("select", func() {
 		for _, t := range widths {
 			selectAbove(t)
+			argMax(t)
+			maxAbs(t)
 		}
 	})
 }
@@ -52,6 +54,9 @@ func selectAbove(t target) {
 		Label(step.name)
 		CMPQ(left, U8(step.size))
 		JB(LabelRef(step.name + "Done"))
+		for i := range step.size / t.lanes() {
+			t.prefetchStream(Mem{Base: values}, i)
+		}
 		passed := t.compare(notLess, t.load(Mem{Base: values}), threshold)
 		for i := t.lanes(); i < step.size; i += t.lanes() {
 			bits := t.compare(notLess, t.load(Mem{Base: values, Disp: 4 * i}), threshold)
@@ -76,5 +81,98 @@ func selectAbove(t target) {
 		Label(step.name + "Done")
 	}
 	Store(count, ReturnIndex(0))
+	ret()
+}
+
+// greatest folds the slice values with pick, which gets a running maximum to update and where to
+// read. It returns the result in the first lane. start must lose to every value.
+func (t target) greatest(start uint32, pick func(from Mem, best VecVirtual), merge adder) Register {
+	// Four maxima hide the latency of one.
+	best := []VecVirtual{t.splat(start), t.splat(start), t.splat(start), t.splat(start)}
+	values, left := base("values"), length("values")
+	eachStep(left, "long", len(best)*t.lanes(), func() {
+		for i, b := range best {
+			t.prefetchStream(Mem{Base: values}, i)
+			pick(Mem{Base: values, Disp: i * t.bytes}, b)
+		}
+		ADDQ(U32(len(best)*t.bytes), values)
+	})
+	eachStep(left, "short", t.lanes(), func() {
+		pick(Mem{Base: values}, best[0])
+		ADDQ(U8(t.bytes), values)
+	})
+	merge(best[1], best[0], best[0])
+	merge(best[3], best[2], best[2])
+	merge(best[2], best[0], best[0])
+	quad, other := t.foldTo128(best[0], merge), XMM()
+	for _, swap := range []uint8{0x4e, 0xb1} {
+		VPSHUFD(U8(swap), quad, other)
+		merge(other, quad, quad)
+	}
+	return quad
+}
+
+// eachStep runs body while size can be taken from left.
+func eachStep(left Register, label string, size int, body func()) {
+	CMPQ(left, U8(size))
+	JB(LabelRef(label + "Done"))
+	Label(label)
+	body()
+	SUBQ(U8(size), left)
+	CMPQ(left, U8(size))
+	JAE(LabelRef(label))
+	Label(label + "Done")
+}
+
+// prefetchStream prefetches ahead of vector number i of a stream, once for each cache line.
+func (t target) prefetchStream(stream Mem, i int) {
+	if i*t.bytes%cacheLine == 0 {
+		PREFETCHT0(stream.Offset(i*t.bytes + streamAhead))
+	}
+}
+
+const (
+	minusInfinity   = 0xff800000
+	argMaxSignature = "func(values []float32) int"
+	argMaxDoc       = "finds the first maximum of a positive multiple of 16 values, or -1 if all are NaN."
+	maxAbsSignature = "func(values []float32) uint32"
+	maxAbsDoc       = "returns the greatest bits, signs cleared, of a multiple of 16 values."
+)
+
+func argMax(t target) {
+	t.kernel("ArgMax", argMaxSignature, argMaxDoc)
+	// VMAXPS returns its first operand, in Go's order, when either is NaN.
+	best := t.vec()
+	VBROADCASTSS(t.greatest(minusInfinity, func(from Mem, b VecVirtual) { VMAXPS(b, t.load(from), b) }, VMAXPS), best)
+	values, count, at := base("values"), length("values"), GP64()
+	XORL(at.As32(), at.As32())
+	Label("find")
+	found := t.compare(equal, best, Mem{Base: values, Index: at, Scale: 4})
+	if !t.wide() {
+		upper := t.compare(equal, best, Mem{Base: values, Index: at, Scale: 4, Disp: t.bytes})
+		SHLQ(U8(t.lanes()), upper)
+		ORQ(upper, found)
+	}
+	TZCNTQ(found, found)
+	JCC(LabelRef("found"))
+	ADDQ(U8(floatStep), at)
+	CMPQ(at, count)
+	JB(LabelRef("find"))
+	MOVQ(I32(-1), at)
+	XORL(found.As32(), found.As32())
+	Label("found")
+	ADDQ(found, at)
+	Store(at, ReturnIndex(0))
+	ret()
+}
+
+func maxAbs(t target) {
+	t.kernel("MaxAbs", maxAbsSignature, maxAbsDoc)
+	magnitude := t.splat(0x7fffffff)
+	VMOVSS(t.greatest(0, func(from Mem, best VecVirtual) {
+		v := t.vec()
+		t.and(from, magnitude, v)
+		VPMAXSD(v, best, best)
+	}, VPMAXSD), resolve(ReturnIndex(0)))
 	ret()
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
+	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 )
@@ -69,7 +71,12 @@ func (t target) vec() VecVirtual {
 // zero returns a new vector register that holds zero.
 func (t target) zero() VecVirtual {
 	v := t.vec()
-	t.xor(v, v, v)
+	if !t.wide() {
+		t.xor(v, v, v)
+		return v
+	}
+	// avo takes VPXORD to read v, and would keep the register busy from the kernel's entry.
+	Instruction(&ir.Instruction{Opcode: "VPXORD", Operands: []Op{v, v, v}, Outputs: []Op{v}, ISA: []string{"AVX512F"}})
 	return v
 }
 
@@ -129,10 +136,16 @@ func integer(name string) Register { return Load(Param(name), GP64()) }
 
 // address returns where a parameter lies, for instructions that read it in place. avo's own
 // Load moves floats with SSE instructions.
-func address(name string) Mem {
-	parameter, err := Param(name).Resolve()
+func address(name string) Mem { return resolve(Param(name)) }
+
+// resolve returns where part of a parameter or result lies.
+func resolve(part gotypes.Component) Mem {
+	parameter, err := part.Resolve()
 	if err != nil {
 		panic(err)
 	}
 	return parameter.Addr
 }
+
+// dot reports whether VPDPBUSD exists.
+func (t target) dot() bool { return t.suffix == avx512Dot.suffix }

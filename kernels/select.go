@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"math"
+
 	"github.com/winnow/winnow/asm"
 	"github.com/winnow/winnow/cpu"
 )
@@ -43,4 +45,59 @@ func selectGeneric(values []float32, threshold float32, first int, out []uint32)
 		}
 	}
 	return count
+}
+
+// ArgMax returns the position of the first greatest value, passing over NaN. It returns 0 if every
+// value is NaN, and -1 if there are none.
+func ArgMax(values []float32) int {
+	best := -1
+	for at, n := 0, 0; at < len(values); at += n {
+		n = nextPiece(len(values) - at)
+		if i := argMaxPiece(values[at : at+n]); i >= 0 && (best < 0 || values[at+i] > values[best]) {
+			best = at + i
+		}
+	}
+	return min(max(best, 0), len(values)-1)
+}
+
+//go:noinline
+func argMaxPiece(values []float32) int {
+	switch levelFor(len(values)) {
+	case cpu.AVX512:
+		return asm.ArgMaxAVX512(values)
+	case cpu.AVX2:
+		return asm.ArgMaxAVX2(values)
+	}
+	best, greatest := -1, float32(math.Inf(-1))
+	for i, v := range values {
+		if v > greatest || best < 0 && v == greatest {
+			best, greatest = i, v
+		}
+	}
+	return best
+}
+
+// MaxAbs returns the greatest magnitude in src: 0 if it is empty, and NaN if it holds one.
+func MaxAbs(src []float32) float32 {
+	// Without their signs, floats order as their bits do, with NaN on top.
+	var greatest uint32
+	for n := 0; len(src) > 0; src = src[n:] {
+		n = nextPiece(len(src))
+		greatest = max(greatest, maxAbsPiece(src[:n]))
+	}
+	return math.Float32frombits(greatest)
+}
+
+//go:noinline
+func maxAbsPiece(values []float32) (greatest uint32) {
+	switch levelFor(len(values)) {
+	case cpu.AVX512:
+		return asm.MaxAbsAVX512(values)
+	case cpu.AVX2:
+		return asm.MaxAbsAVX2(values)
+	}
+	for _, v := range values {
+		greatest = max(greatest, math.Float32bits(v)&math.MaxInt32)
+	}
+	return greatest
 }

@@ -10,7 +10,7 @@ import (
 func TestSelect(t *testing.T) {
 	everyTarget(t, func(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 1))
-		for n := range 150 {
+		for _, n := range lengths {
 			values := make([]float32, n)
 			var want []uint32
 			for i := range values {
@@ -23,6 +23,53 @@ func TestSelect(t *testing.T) {
 				out := guarded(f, make([]uint32, n))
 				if got := out[:Select(guarded(f, values), 0.5, out)]; !slices.Equal(got, want) {
 					t.Fatalf("%d values: got %v, want %v", n, got, want)
+				}
+			})
+		}
+	})
+}
+
+func TestArgMax(t *testing.T) {
+	everyTarget(t, func(t *testing.T) {
+		random := rand.New(rand.NewPCG(11, 11))
+		for _, n := range lengths {
+			for _, values := range [][]float32{
+				randomFloats(random, n),
+				filled(n, func(int) float32 { return []float32{nan, -float32(random.IntN(40))}[random.IntN(2)] }),
+				filled(n, func(i int) float32 { return []float32{nan, -infinity}[2*i/n] }),
+				filled(n, func(i int) float32 { return float32(i) }),
+				filled(n, func(int) float32 { return nan }),
+			} {
+				want := min(0, n-1)
+				for i, v := range values {
+					if v > values[want] || v == v && values[want] != values[want] {
+						want = i
+					}
+				}
+				bothEnds(t, func(f *fence) {
+					if got := ArgMax(guarded(f, values)); got != want {
+						t.Fatalf("%d values: got %d, want %d", n, got, want)
+					}
+				})
+			}
+		}
+	})
+}
+
+func TestMaxAbs(t *testing.T) {
+	everyTarget(t, func(t *testing.T) {
+		if got := MaxAbs(nil); got != 0 {
+			t.Fatalf("no values: got %v", got)
+		}
+		random := rand.New(rand.NewPCG(12, 12))
+		for _, n := range lengths[1:] {
+			bothEnds(t, func(f *fence) {
+				values := guarded(f, randomFloats(random, n))
+				for _, peak := range []float32{3, -4, 5, -infinity, nan} {
+					values[random.IntN(n)] = peak
+					if got, want := MaxAbs(values), float32(math.Abs(float64(peak))); got != want && (got == got || want == want) {
+						t.Fatalf("%d values: got %v, want %v", n, got, want)
+					}
 				}
 			})
 		}

@@ -1,0 +1,164 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+func init() {
+	family("codes", func() {
+		priceSignsByTables()
+		priceSignsByMasks()
+		for _, t := range []target{avx2, avx512, avx512Dot} {
+			priceNibbles(t)
+		}
+		for _, t := range widths {
+			dotsBytes(t)
+		}
+		prefetch()
+	})
+}
+
+// A record is size bytes of code, then scale, offset, error and centre number. centres holds
+// pairs of base and reach, and mask is their count less one. start is added to each dot product.
+const (
+	priceSignature = "func(query []byte, start int32, size int, " + gatherParameters +
+		", step, bias, lean float32, centres []byte, mask uint32, out []float32) bool"
+	bytesSignature  = "func(query []int8, size int, " + gatherParameters + ", out []int32) bool"
+	centreOffset    = 12
+	lowNibbles      = 0x0f0f0f0f
+	oneInEveryWord  = 0x00010001
+	oneInEveryByte  = 0x01010101
+	signOfEveryByte = 0x80808080
+)
+
+// broadcast returns the 32-bit parameter name in every lane.
+func (t target) broadcast(name string) VecVirtual {
+	v := t.vec()
+	VBROADCASTSS(address(name), v)
+	return v
+}
+
+// price turns the dot products of a group of rows into prices, and stores them at out[at+skip].
+func price(dots VecVirtual, rows []Register, at Register, skip int) {
+	size := integer("size")
+	var factors [4]VecVirtual
+	for i := range factors {
+		factors[i] = YMM()
+		VBROADCASTI128(Mem{Base: rows[i], Index: size, Scale: 1}, factors[i])
+		VINSERTI128(U8(1), Mem{Base: rows[i+4], Index: size, Scale: 1}, factors[i], factors[i])
+	}
+	first, second := interleave(factors[:1], factors[1:2], 4), interleave(factors[2:3], factors[3:], 4)
+	scale, offset, errors := YMM(), YMM(), YMM()
+	VPUNPCKLQDQ(second[0], first[0], scale)
+	VPUNPCKHQDQ(second[0], first[0], offset)
+	VPUNPCKLQDQ(second[1], first[1], errors)
+
+	// Broadcasts and blends beat a gather instruction on AMD, and on Intel since Downfall.
+	centres, mask := base("centres"), Load(Param("mask"), GP32())
+	centre := func(i int) VecVirtual {
+		number, pair := GP64(), YMM()
+		MOVL(Mem{Base: rows[i], Index: size, Scale: 1, Disp: centreOffset}, number.As32())
+		ANDL(mask, number.As32())
+		VPBROADCASTQ(Mem{Base: centres, Index: number, Scale: 8}, pair)
+		return pair
+	}
+	var pairs [2]VecVirtual
+	for half := range pairs {
+		pairs[half] = centre(2 * half)
+		for slot, i := range []int{1, 4, 5} {
+			VPBLENDD(U8(0x0c<<(2*slot)), centre(2*half+i), pairs[half], pairs[half])
+		}
+	}
+	bases, reaches := YMM(), YMM()
+	VSHUFPS(U8(0x88), pairs[1], pairs[0], bases)
+	VSHUFPS(U8(0xdd), pairs[1], pairs[0], reaches)
+
+	VCVTDQ2PS(dots, dots)
+	VMULPS(avx2.broadcast("step"), dots, dots)
+	VADDPS(avx2.broadcast("bias"), dots, dots)
+	VMULPS(scale, dots, dots)
+	VMULPS(avx2.broadcast("lean"), offset, offset)
+	VADDPS(offset, dots, dots)
+	VMULPS(reaches, errors, errors)
+	VADDPS(bases, errors, errors)
+	VADDPS(errors, dots, dots)
+	VMOVUPS(dots, Mem{Base: base("out"), Index: at, Scale: 4, Disp: 4 * skip})
+}
+
+func priceNibbles(t target) {
+	t.kernel("PriceNibbles", priceSignature, "prices at least 8 records of 4-bit codes. start is not used.")
+	nibbles, ones, shifts := t.splat(lowNibbles), t.splat(oneInEveryWord), t.vec()
+	if t.wide() {
+		t.move(table(0, 0, 0, 0, 0, 0, 0, 0, 4, 4, 4, 4, 4, 4, 4, 4), shifts)
+	}
+	eachBlock(group, func(at Register) {
+		rows, query := groupAddresses(at), base("query")
+		dots := t.dotGroup(rows, 32, address("size"), func(offset Register) func(Mem, VecVirtual) {
+			values := Mem{Base: query, Index: offset, Scale: 2}
+			first := t.load(values)
+			if t.wide() {
+				return func(row Mem, sum VecVirtual) {
+					codes := t.vec()
+					VBROADCASTI64X4(row, codes)
+					VPSRLVD(shifts, codes, codes)
+					t.and(nibbles, codes, codes)
+					if t.dot() {
+						VPDPBUSD(first, codes, sum)
+						return
+					}
+					VPMADDUBSW(first, codes, codes)
+					VPMADDWD(ones, codes, codes)
+					VPADDD(codes, sum, sum)
+				}
+			}
+			second := t.load(values.Offset(32))
+			return func(row Mem, sum VecVirtual) {
+				low, high := t.load(row), t.vec()
+				splitNibbles(low, high, nibbles)
+				VPMADDUBSW(first, low, low)
+				VPMADDUBSW(second, high, high)
+				VPADDW(high, low, low)
+				VPMADDWD(ones, low, low)
+				VPADDD(low, sum, sum)
+			}
+		})
+		price(dots, rows, at, 0)
+	})
+}
+
+// splitNibbles leaves the low nibbles of a 256-bit vector in place, and puts the others in high.
+func splitNibbles(bytes, high, nibbles VecVirtual) {
+	VPSRLW(U8(4), bytes, high)
+	VPAND(nibbles, bytes, bytes)
+	VPAND(nibbles, high, high)
+}
+
+// dotsBytes widens to 16 bits first: VPMADDUBSW would saturate on the full range.
+func dotsBytes(t target) {
+	t.kernel("DotsBytes", bytesSignature, "multiplies the first size bytes, a positive multiple of 32, of at least 8 rows.")
+	eachBlock(group, func(at Register) {
+		rows, query := groupAddresses(at), base("query")
+		dots := t.dotGroup(rows, t.bytes/2, address("size"), func(offset Register) func(Mem, VecVirtual) {
+			values := t.vec()
+			VPMOVSXBW(Mem{Base: query, Index: offset, Scale: 1}, values)
+			return func(row Mem, sum VecVirtual) {
+				words := t.vec()
+				VPMOVSXBW(row, words)
+				VPMADDWD(values, words, words)
+				VPADDD(words, sum, sum)
+			}
+		})
+		VMOVDQU(dots, Mem{Base: base("out"), Index: at, Scale: 4})
+	})
+}
+
+func prefetch() {
+	avx2.kernel("Prefetch", "func(records []byte, stride int, rows []uint32)", "prefetches at least one record.")
+	stride, reach, list, end := integer("stride"), GP64(), base("rows"), length("rows")
+	LEAQ(Mem{Base: stride, Disp: -1}, reach)
+	LEAQ(Mem{Base: list, Index: end, Scale: 4}, end)
+	prefetchRows(base("records"), stride, reach, list, end)
+	RET()
+}

@@ -1,0 +1,202 @@
+package kernels
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"testing"
+
+	"github.com/viterin/vek/vek32"
+
+	"github.com/winnow/winnow/internal/view"
+)
+
+const (
+	benchDim = 384
+	// cacheBytes fits the L1 cache of any core; memoryBytes is well past any L3.
+	cacheBytes  = 24 << 10
+	memoryBytes = 512 << 20
+	// memoryCall is how much of memory one call streams.
+	memoryCall = 384 << 10
+)
+
+// benchMemory holds floats that are also finite and normal as pairs of float16.
+var benchMemory = sync.OnceValue(func() []byte {
+	memory, random := view.Aligned(memoryBytes), rand.New(rand.NewPCG(1, 2))
+	adviseHugePages(memory)
+	words := view.As[uint64](memory)
+	for i := range words {
+		words[i] = random.Uint64()&0x83ff83ff83ff83ff | 0x3c003c003c003c00
+	}
+	return memory
+})
+
+// stream times a kernel over the same bytes again and again, and over bytes it has not seen.
+func stream(b *testing.B, kernel func(data []byte)) {
+	memory := benchMemory()
+	b.Run("from=cache", func(b *testing.B) {
+		b.SetBytes(cacheBytes)
+		for b.Loop() {
+			kernel(memory[:cacheBytes])
+		}
+	})
+	b.Run("from=memory", func(b *testing.B) {
+		b.SetBytes(memoryCall)
+		for b.Loop() {
+			if memoryAt += memoryCall; memoryAt+memoryCall > len(memory) {
+				memoryAt = 0
+			}
+			kernel(memory[memoryAt:][:memoryCall])
+		}
+	})
+}
+
+// memoryAt carries on from one benchmark to the next, so that none starts on cached bytes.
+var memoryAt int
+
+func streamEveryTarget(b *testing.B, kernel func(data []byte)) {
+	everyTarget(b, func(b *testing.B) { stream(b, kernel) })
+}
+
+// gathered times a kernel over lists of rows: in cache, in order from memory, and at random.
+func gathered(b *testing.B, stride int, kernel func(records []byte, rows []uint32)) {
+	memory, random := benchMemory(), rand.New(rand.NewPCG(3, 4))
+	run := func(name string, bytes int, call func()) {
+		b.Run("from="+name, func(b *testing.B) {
+			b.SetBytes(int64(bytes))
+			for b.Loop() {
+				call()
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*(bytes/stride)), "ns/row")
+		})
+	}
+	inOrder := filled(memoryCall/stride, func(i int) uint32 { return uint32(i) })
+	near := randomRows(random, 128, cacheBytes/stride)
+	run("cache", len(near)*stride, func() { kernel(memory, near) })
+	run("memory", len(inOrder)*stride, func() {
+		if memoryAt += memoryCall; memoryAt+memoryCall > len(memory) {
+			memoryAt = 0
+		}
+		kernel(memory[memoryAt:], inOrder)
+	})
+	far, at := randomRows(random, 4<<20, len(memory)/stride), 0
+	run("random", 128*stride, func() {
+		at = (at + 128) % len(far)
+		kernel(memory, far[at:at+128])
+	})
+}
+
+func BenchmarkPrice(b *testing.B) {
+	random := rand.New(rand.NewPCG(5, 6))
+	p, out := randomPricing(random), make([]float32, memoryCall)
+	for _, k := range codeKinds {
+		b.Run(k.name, func(b *testing.B) {
+			everyTarget(b, func(b *testing.B) {
+				price := k.prepare(randomBytes(random, benchDim, k.limit))
+				gathered(b, benchDim*k.bits/8+factorsSize, func(records []byte, rows []uint32) { price(p, records, rows, out) })
+			})
+		})
+	}
+}
+
+func BenchmarkSignQuerySet(b *testing.B) {
+	values := randomBytes(rand.New(rand.NewPCG(7, 8)), benchDim, maxSignValue)
+	everyTarget(b, func(b *testing.B) {
+		for b.Loop() {
+			signQuery.Set(values)
+		}
+	})
+}
+
+func BenchmarkDotsBytes(b *testing.B) {
+	q, out := randomBytes(rand.New(rand.NewPCG(9, 10)), benchDim, 127), make([]int32, memoryCall)
+	everyTarget(b, func(b *testing.B) {
+		gathered(b, benchDim, func(records []byte, rows []uint32) { DotsBytes(q, view.As[int8](records), rows, out) })
+	})
+}
+
+var (
+	benchQuery = randomFloats(rand.New(rand.NewPCG(11, 12)), benchDim)
+	benchWide  = widen(benchQuery)
+	benchOut   = view.Aligned(2 * memoryCall)
+)
+
+func floats(data []byte) []float32 { return view.As[float32](data) }
+func halves(data []byte) []uint16  { return view.As[uint16](data) }
+
+func eachRow[T any](rows []T, score func(row []T)) {
+	for ; len(rows) > 0; rows = rows[benchDim:] {
+		score(rows[:benchDim])
+	}
+}
+
+func BenchmarkStream(b *testing.B) {
+	out := floats(benchOut)
+	for _, k := range []struct {
+		name   string
+		kernel func(data []byte)
+	}{
+		{"Dots", func(data []byte) { Dots(benchQuery, floats(data), out) }},
+		{"Distances", func(data []byte) { Distances(benchQuery, floats(data), out) }},
+		{"DotsHalf", func(data []byte) { DotsHalf(benchQuery, halves(data), out) }},
+		{"ExactDot", func(data []byte) { eachRow(floats(data), func(row []float32) { ExactDot(benchWide, row) }) }},
+		{"ExactDistance", func(data []byte) { eachRow(floats(data), func(row []float32) { ExactDistance(benchWide, row) }) }},
+		{"ExactDotHalf", func(data []byte) { eachRow(halves(data), func(row []uint16) { ExactDotHalf(benchWide, row) }) }},
+		{"ExactDistanceHalf", func(data []byte) { eachRow(halves(data), func(row []uint16) { ExactDistanceHalf(benchWide, row) }) }},
+		{"Select", func(data []byte) { Select(floats(data), 0.98, view.As[uint32](benchOut)) }},
+		{"ArgMax", func(data []byte) { ArgMax(floats(data)) }},
+		{"MaxAbs", func(data []byte) { MaxAbs(floats(data)) }},
+		{"RoundBytes", func(data []byte) { RoundBytes(view.As[int8](benchOut), floats(data), 20, 31) }},
+		{"ToHalf", func(data []byte) { ToHalf(halves(benchOut), floats(data)) }},
+		{"FromHalf", func(data []byte) { FromHalf(out, halves(data)) }},
+	} {
+		b.Run(k.name, func(b *testing.B) { streamEveryTarget(b, k.kernel) })
+	}
+}
+
+// Zeros stay finite however often they are transformed, and take as long as other values.
+func BenchmarkHadamard64(b *testing.B) {
+	x := floats(view.Aligned(cacheBytes))
+	everyTarget(b, func(b *testing.B) {
+		b.SetBytes(cacheBytes)
+		for b.Loop() {
+			Hadamard64(x)
+		}
+	})
+}
+
+// BenchmarkVekDot is the baseline for Dots: a library's dot product, called row by row.
+func BenchmarkVekDot(b *testing.B) {
+	stream(b, func(data []byte) { eachRow(floats(data), func(row []float32) { vek32.Dot(benchQuery, row) }) })
+}
+
+func BenchmarkPanel(b *testing.B) {
+	random := rand.New(rand.NewPCG(13, 14))
+	const height = 64
+	values, leftScales := randomBytes(random, 8000*benchDim, 31), randomFloats(random, height)
+	var p Panel
+	fill := func(width int) {
+		p.Reset(benchDim)
+		for j := range width {
+			p.Add(values[j*benchDim:][:benchDim], 1, 0)
+		}
+	}
+	b.Run("Add", func(b *testing.B) {
+		for b.Loop() {
+			fill(256)
+		}
+		b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*256), "ns/row")
+	})
+	for _, width := range []int{256, 8000} {
+		b.Run(fmt.Sprintf("Products/rows=%d", width), func(b *testing.B) {
+			fill(width)
+			out := make([]float32, height*width)
+			everyTarget(b, func(b *testing.B) {
+				for b.Loop() {
+					p.Products(values[:height*benchDim], leftScales, out)
+				}
+				b.ReportMetric(float64(b.N)*float64(len(out))*benchDim/float64(b.Elapsed().Nanoseconds()), "products/ns")
+			})
+		})
+	}
+}
