@@ -1,0 +1,126 @@
+package filter
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Type is what an attribute holds, singly or in lists.
+type Type uint8
+
+// The types. An attribute is Untyped while it has held only nulls and empty lists.
+const (
+	Untyped Type = iota
+	Strings
+	Numbers
+	Booleans
+	Times
+)
+
+var typeNames = []string{"untyped", "string", "number", "boolean", "time"}
+
+func (t Type) String() string { return typeNames[t] }
+
+// MarshalText implements encoding.TextMarshaler.
+func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Type) UnmarshalText(text []byte) error {
+	i := slices.Index(typeNames, string(text))
+	if i < 0 {
+		return fmt.Errorf("no attribute type is called %.40q", text)
+	}
+	*t = Type(i)
+	return nil
+}
+
+const (
+	// maxAttributes caps an index's attributes, since each costs every row at least a bit and a half.
+	maxAttributes = 4096
+	maxNameBytes  = 1024
+	// idName is how a filter's text refers to a document's id.
+	idName = "_id"
+	// namesListed is the most attribute names that an error offers.
+	namesListed = 20
+)
+
+// Schema is the type of each attribute of an index.
+type Schema map[string]Type
+
+// TypeWith returns the named attribute's type once it holds v, or why it cannot. It changes nothing.
+func (s Schema) TypeWith(name string, v Value) (Type, error) {
+	t, err := v.check()
+	if err != nil {
+		return Untyped, fmt.Errorf("attribute %q: %w", name, err)
+	}
+	return s.typeWith(name, t)
+}
+
+func (s Schema) typeWith(name string, t Type) (Type, error) {
+	switch held, known := s[name]; {
+	case known && (t == held || t == Untyped):
+		return held, nil
+	case held != Untyped:
+		return held, fmt.Errorf("%w: attribute %q holds %ss and is given a %s", ErrType, name, held, t)
+	case name == "" || name == idName || len(name) > maxNameBytes || !utf8.ValidString(name):
+		return held, fmt.Errorf("%w: attribute name %.40q is not 1 to %d bytes of UTF-8 other than %s", ErrValue, name, maxNameBytes, idName)
+	case !known && len(s) >= maxAttributes:
+		return held, fmt.Errorf("%w: attribute %q is past the limit of %d attributes", ErrValue, name, maxAttributes)
+	}
+	return t, nil
+}
+
+// Unite adds other's attributes to s. After an error s holds only some of them.
+func (s Schema) Unite(other Schema) (err error) {
+	for name, t := range other {
+		if s[name], err = s.typeWith(name, t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Check returns an *Error if x is malformed, names an unknown attribute, or compares one with a
+// value of another type.
+func (s Schema) Check(x *Expr) error {
+	if x == nil {
+		return nil
+	}
+	if x.err != nil {
+		return &Error{x.column, x.err}
+	}
+	for _, operand := range x.operands {
+		if err := s.Check(operand); err != nil {
+			return err
+		}
+	}
+	if x.op != opCompare && x.op != opExists {
+		return nil
+	}
+	held, known := s[x.attribute]
+	if !known {
+		return &Error{x.column, fmt.Errorf("%w %.80q (%s)", ErrUnknown, x.attribute, s.names())}
+	}
+	if _, ok := x.spansFor(held); !ok && held != Untyped {
+		given := "a " + x.typ.String()
+		if held == Times && x.typ == Strings {
+			given = "a string that is no time such as '2024-05-31' or '2024-05-31T12:00:00Z'"
+		}
+		return &Error{x.column, fmt.Errorf("%w: %q holds %ss and is compared with %s", ErrType, x.attribute, held, given)}
+	}
+	return nil
+}
+
+func (s Schema) names() string {
+	names := slices.Sorted(maps.Keys(s))
+	switch {
+	case len(names) == 0:
+		return "the index has none"
+	case len(names) > namesListed:
+		names = append(names[:namesListed], "...")
+	}
+	return "the index has " + strings.Join(names, ", ")
+}
