@@ -2,6 +2,7 @@ package filter
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -85,11 +86,13 @@ func BenchmarkFilter(b *testing.B) {
 		bound("bind", func() {})
 		bound("all", func() { e.All() })
 		bound("fill-1024", func() {
+			e.fillCost = math.MinInt64 // never switch to All
 			for range visits {
 				e.Fill(r.IntN(rows.Granules(benchRows)-visitGranules), masks[:])
 			}
 		})
 		bound("has-256", func() {
+			e.fillCost = math.MinInt64
 			for range visits {
 				e.Has(r.Uint32N(benchRows))
 			}

@@ -5,13 +5,14 @@ package filter
 const (
 	entryCost  = 1   // apply one posting entry
 	startCost  = 10  // start on one run of entries
-	rowCost    = 2   // test one packed row
-	raggedCost = 5   // test one code of a ragged row
-	tableCost  = 20  // test a granule of byte lanes against a table
+	rowCost    = 4   // test one packed row
+	raggedCost = 10  // test one code of a ragged row
+	tableCost  = 28  // test a granule of byte lanes against a table
+	wordCost   = 1   // test one packed word against one run
 	searchCost = 10  // search a list of rows or runs
 	visitCost  = 20  // reach granules that are not in the nearest cache
 	lookupCost = 150 // find one id
-	// wordsPerNano is the pace of a pass that combines or counts masks, and of a test on packed words.
+	// wordsPerNano is the pace of a pass that combines or counts masks.
 	wordsPerNano = 3
 	// checkEvery is the work between looks at the query's limits.
 	checkEvery = 100_000

@@ -124,12 +124,8 @@ func (e *Evaluator) Has(row uint32) bool {
 	if e.settled(int64(e.nodesUsed) * rowCost) {
 		return e.all.Has(row)
 	}
-	if e.live != nil && !e.live.Has(row) {
-		return false
-	}
-	mask := [1]uint64{1 << (row % rows.Granule)}
-	e.narrow(e.root, int(row/rows.Granule), mask[:])
-	return mask[0] != 0
+	e.meter.Predicates++
+	return (e.live == nil || e.live.Has(row)) && e.admits(e.root, row)
 }
 
 // fillOnes sets the bit of every row that there is.

@@ -37,7 +37,7 @@ func bestMethod(c *Column, runs int) (best method, granuleCost int64) {
 	if c.width == 8 {
 		best, granuleCost = byTable, tableCost
 	}
-	if cost := 1 + int64(runs)*int64(c.width)/2; cost < granuleCost {
+	if cost := rowCost + int64(runs)*int64(c.width)*wordCost; cost < granuleCost {
 		return byLanes, cost
 	}
 	return best, granuleCost
@@ -49,7 +49,7 @@ func (n *node) prepare() {
 	n.lanes, n.table = n.lanes[:0], n.table[:0]
 	if n.method == byLanes {
 		for _, r := range n.runs {
-			n.lanes = append(n.lanes, c.packed.lanes(r))
+			n.lanes = append(n.lanes, c.lanes(r))
 		}
 	}
 	if len(n.runs) > 1 && len(c.heads) <= tableCodes {
@@ -154,8 +154,11 @@ func (e *Evaluator) narrowCodes(n *node, first int, masks []uint64, invert uint6
 		count := bits.OnesCount64(want)
 		// A loop over rows ends in a mispredicted branch, so it pays only for very few.
 		switch {
-		case n.method == byRow || int64(count)*2*rowCost <= n.granuleCost:
-			match = n.matchRows(granule, want)
+		case n.method == byRow || int64(count)*3*rowCost <= n.granuleCost:
+			for rest := want; rest != 0; rest &= rest - 1 {
+				bit := uint32(bits.TrailingZeros64(rest)) % rows.Granule
+				match |= n.matchRow(uint32(granule)*rows.Granule+bit) << bit
+			}
 			bytes += count * wordBytes
 		case n.method == byTable:
 			match = c.among(granule, (*[256]byte)(n.table))
@@ -172,18 +175,39 @@ func (e *Evaluator) narrowCodes(n *node, first int, masks []uint64, invert uint6
 	e.meter.Bytes += int64(bytes)
 }
 
-func (n *node) matchRows(granule int, want uint64) (match uint64) {
+// matchRow returns 1 if a row that has the attribute has a code in the runs, else 0.
+func (n *node) matchRow(row uint32) (match uint64) {
 	c := n.column
-	for ; want != 0; want &= want - 1 {
-		bit := uint32(bits.TrailingZeros64(want)) % rows.Granule
-		row := uint32(granule)*rows.Granule + bit
-		if c.width != 0 {
-			match |= n.holds(c.code(row)) << bit
-			continue
-		}
-		for _, code := range c.codesOf(row) {
-			match |= n.holds(code) << bit
-		}
+	if c.width != 0 {
+		return n.holds(c.code(row))
+	}
+	for _, code := range c.codesOf(row) {
+		match |= n.holds(code)
 	}
 	return match
+}
+
+// admits is narrow for one row.
+func (e *Evaluator) admits(n *node, row uint32) bool {
+	switch n.form {
+	case formCodes:
+		if n.method == undecided {
+			n.prepare()
+		}
+		e.meter.Bytes += wordBytes
+		c := n.column
+		return (int(c.Present) == e.part.Rows || hasBit(c.present, row)) && (n.matchRow(row) != 0) != n.negated
+	case formMasks:
+		return hasBit(n.masks, row) != n.negated
+	case formRows:
+		_, found := slices.BinarySearch(n.rows, row)
+		return found != n.negated
+	}
+	deciding := n.form == formOr
+	for _, operand := range n.operands {
+		if e.admits(operand, row) == deciding {
+			return deciding
+		}
+	}
+	return !deciding
 }

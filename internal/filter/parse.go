@@ -223,7 +223,6 @@ func (p *parser) prefix() Value {
 }
 
 func (p *parser) value() (v Value) {
-	ok := true
 	switch {
 	case p.token.kind == tokenNumber:
 		var err error
@@ -235,6 +234,7 @@ func (p *parser) value() (v Value) {
 	case p.at("TRUE") || p.at("FALSE"):
 		v = Bool(p.at("TRUE"))
 	case p.accept("DATE") || p.accept("TIMESTAMP"):
+		var ok bool
 		if v, ok = parseTime(p.token.text); !ok || p.token.kind != tokenString {
 			p.expected("a time such as '2024-05-31' or '2024-05-31T12:00:00Z'")
 		}
