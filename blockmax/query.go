@@ -1,0 +1,356 @@
+package blockmax
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/winnow/winnow/impact"
+	"github.com/winnow/winnow/internal/rows"
+	"github.com/winnow/winnow/internal/view"
+	"github.com/winnow/winnow/internal/work"
+	"github.com/winnow/winnow/kernels"
+)
+
+// Leg is a query's share in one basis type.
+type Leg struct {
+	Type string
+	// Weight multiplies the leg's score. A leg of weight zero makes no row a hit.
+	Weight float64
+	// Vector holds the elements; for text, the analysed terms.
+	Vector impact.Vector
+	// Parts has the type in each part of the snapshot, or nil where a part lacks it.
+	Parts []*impact.Live
+	// Statistics, if set, replaces those of Parts in scoring text.
+	Statistics *impact.Statistics
+}
+
+// query is a prepared query.
+type query struct {
+	legs     []leg
+	elements []element
+	weights  []float64     // of each element in its leg's score
+	lists    []impact.List // of each element, part by part
+	parts    []part
+	segments []segment // of each leg, part by part
+	ranked   []uint64  // the elements that count, strongest first, in the low 16 bits
+	unit     float64   // the score that one unit of bound stands for
+
+	table []int32 // scratch: finds repeats, then holds dictionary slots
+	terms []kernels.Term
+	ranks []uint16
+}
+
+type leg struct {
+	Leg
+	first, end int // its elements
+	text       bool
+	average    float64
+	scorer     impact.Scorer
+	blocks     int // in all its lists
+	counter    int // its place in Stats.Blocks
+}
+
+type element struct {
+	key  []byte
+	hash uint64
+}
+
+type part struct {
+	index      int
+	rows       int
+	first, end int // its granules among those of all parts, in whole regions
+	bound      int // of all its rows
+	admission
+}
+
+// segment is one leg in one part.
+type segment struct {
+	part     *impact.Part
+	postings kernels.Postings
+	scale    float64        // turns an element's weight times its peak into its largest share of the total
+	terms    []kernels.Term // the Common lists, then the Full ones, each strongest first
+	ranks    []uint16       // the place of each in query.ranked
+	common   int            // how many are Common
+}
+
+const (
+	// roundingUnits is the most that one element's rounding adds to a bound: under a half from its
+	// weight, one from its impact, and two from a nibble.
+	roundingUnits = 4
+	// margin covers the rounding of float32 peaks and of float64 sums.
+	margin = 1 + 1e-6
+	// lookupBytes is what finding an element in a part touches: a slot and the head of its list.
+	lookupBytes = 32
+)
+
+// Prepare resolves a query against the parts that its legs name. The Searcher keeps the legs' slices
+// and meter until the next Prepare or Release.
+func (s *Searcher) Prepare(legs []Leg, meter *work.Meter) error {
+	s.meter, s.bounded = meter, false
+	s.legs, s.elements, s.weights = sized(s.legs, len(legs)), s.elements[:0], s.weights[:0]
+	parts := 0
+	for i := range legs {
+		l := &s.legs[i]
+		l.Leg, parts = legs[i], max(parts, len(legs[i].Parts))
+		if err := s.addElements(l); err != nil {
+			return fmt.Errorf("basis type %q: %w", l.Type, err)
+		}
+	}
+	s.layOut(parts)
+	s.resolve()
+	for i := range s.legs {
+		s.weigh(i)
+	}
+	return s.quantise()
+}
+
+// Release drops every reference to the last query's parts and arguments.
+func (s *Searcher) Release() {
+	for i := range s.legs {
+		s.legs[i].Leg = Leg{}
+		s.legs[i].scorer.Release()
+	}
+	clear(s.elements)
+	clear(s.parts)
+	clear(s.segments)
+	clear(s.cursors)
+	s.cursors, s.meter, s.top, s.judge = s.cursors[:0], nil, nil, nil
+}
+
+// addElements appends the leg's distinct elements, in the order in which they first appear.
+func (s *Searcher) addElements(l *leg) error {
+	v, kind := &l.Vector, impact.ByName
+	if at := slices.IndexFunc(l.Parts, func(p *impact.Live) bool { return p != nil }); at >= 0 {
+		kind = l.Parts[at].Kind()
+	} else if len(v.IDs) > 0 {
+		kind = impact.ByID
+	}
+	if err := v.Check(kind); err != nil {
+		return err
+	}
+	if !(l.Weight >= 0 && l.Weight <= math.MaxFloat64) {
+		return impact.Invalid("its weight must be finite and not negative, but is %v", l.Weight)
+	}
+	l.text, l.first = kind == impact.Text, len(s.elements)
+	s.table = zeroed(s.table, 2<<bits.Len(uint(min(v.Len(), impact.MaxQueryElements))))
+	for i := range v.Len() {
+		if v.Weight(i) == 0 {
+			continue
+		}
+		key := v.Key(i)
+		hash := impact.Hash(key)
+		at := int(hash) & (len(s.table) - 1)
+		for s.table[at] != 0 && !bytes.Equal(s.elements[s.table[at]-1].key, key) {
+			at = (at + 1) & (len(s.table) - 1)
+		}
+		if s.table[at] == 0 {
+			if len(s.elements) == impact.MaxQueryElements {
+				return impact.Invalid("a query may have at most %d distinct elements", impact.MaxQueryElements)
+			}
+			s.elements, s.weights = append(s.elements, element{key, hash}), append(s.weights, 0)
+			s.table[at] = int32(len(s.elements))
+		}
+		s.weights[s.table[at]-1] += float64(v.Weight(i))
+	}
+	l.end = len(s.elements)
+	return nil
+}
+
+// layOut numbers the granules of all parts in one sequence.
+func (s *Searcher) layOut(parts int) {
+	s.parts, s.segments, s.owners = zeroed(s.parts, parts), zeroed(s.segments, parts*len(s.legs)), s.owners[:0]
+	for i := range s.parts {
+		p := &s.parts[i]
+		for j := range s.legs {
+			if lives := s.legs[j].Parts; i < len(lives) && lives[i] != nil {
+				g := s.segment(i, j)
+				g.part, g.postings, p.rows = lives[i].Part, lives[i].Lists(), max(p.rows, lives[i].Rows())
+			}
+		}
+		p.index, p.first = i, len(s.owners)*kernels.RegionGranules
+		for range (p.rows + regionRows - 1) / regionRows {
+			s.owners = append(s.owners, int32(i))
+		}
+		p.end = len(s.owners) * kernels.RegionGranules
+	}
+}
+
+func (q *query) segment(part, leg int) *segment { return &q.segments[part*len(q.legs)+leg] }
+
+// listsOf returns the lists of all elements in a part.
+func (q *query) listsOf(part int) []impact.List {
+	return q.lists[part*len(q.elements):][:len(q.elements)]
+}
+
+// resolve looks every element up in every part, in rounds so that the cache misses overlap.
+func (s *Searcher) resolve() {
+	n := len(s.elements)
+	s.lists, s.table = zeroed(s.lists, n*len(s.parts)), sized(s.table, n*len(s.parts))
+	for round := range 3 {
+		for i := range s.parts {
+			lists, slots := s.listsOf(i), s.table[i*n:]
+			for j := range s.legs {
+				p, l := s.segment(i, j).part, &s.legs[j]
+				for e := l.first; e < l.end && p != nil; e++ {
+					switch element := &s.elements[e]; round {
+					case 0:
+						p.PrefetchSlot(element.hash)
+					case 1:
+						slots[e] = int32(p.Probe(element.hash))
+					default:
+						p.Resolve(element.key, element.hash, int(slots[e]), &lists[e])
+						s.meter.Bytes += lookupBytes
+					}
+				}
+			}
+		}
+	}
+}
+
+// weigh applies index-wide statistics to a leg, and readies its scorer and counters.
+func (s *Searcher) weigh(index int) {
+	l := &s.legs[index]
+	var statistics impact.Statistics
+	if l.Statistics != nil {
+		statistics = *l.Statistics
+	}
+	for _, p := range l.Parts {
+		if l.text && p != nil && l.Statistics == nil {
+			p.AddTotals(&statistics)
+		}
+	}
+	l.average, l.blocks = statistics.Average(), 0
+	for e := l.first; e < l.end && l.text; e++ {
+		frequency := statistics.Frequencies[view.String(s.elements[e].key)]
+		for i, p := range l.Parts {
+			if p != nil && l.Statistics == nil {
+				frequency += p.Frequency(&s.listsOf(i)[e])
+			}
+		}
+		s.weights[e] *= statistics.IDF(frequency)
+	}
+	for i, p := range l.Parts {
+		if p != nil {
+			s.segment(i, index).scale = l.Weight * p.Stretch(l.average) * margin
+			for _, list := range s.listsOf(i)[l.first:l.end] {
+				l.blocks += int(list.Blocks)
+			}
+		}
+	}
+	l.scorer.Reset(s.weights[l.first:l.end], l.average)
+	l.counter = len(s.meter.Blocks)
+	s.meter.Blocks = append(s.meter.Blocks, work.Blocks{Type: l.Type, Skipped: l.blocks})
+}
+
+// quantise picks the smallest unit in which no bound overflows 16 bits, and ranks the elements.
+func (s *Searcher) quantise() error {
+	s.ranked = zeroed(s.ranked, len(s.elements))
+	var largestTotal, largestShare float64
+	for i := range s.parts {
+		lists, total := s.listsOf(i), 0.0
+		for j := range s.legs {
+			scale := s.segment(i, j).scale
+			for e := s.legs[j].first; e < s.legs[j].end; e++ {
+				share := scale * s.weights[e] * float64(lists[e].Peak)
+				// Floats that are not negative order as their bits do.
+				total, s.ranked[e] = total+share, max(s.ranked[e], math.Float64bits(share))
+			}
+		}
+		largestTotal = max(largestTotal, total)
+	}
+	if !(largestTotal <= math.MaxFloat64) {
+		return impact.Invalid("the weights are so large that scores overflow")
+	}
+	ranked := s.ranked[:0]
+	for j := range s.legs {
+		for e := s.legs[j].first; e < s.legs[j].end && s.legs[j].Weight > 0; e++ {
+			largestShare = max(largestShare, math.Float64frombits(s.ranked[e]))
+			ranked = append(ranked, ^s.ranked[e]<<1&^0xffff|uint64(e))
+		}
+	}
+	slices.Sort(ranked)
+	s.ranked = ranked
+	s.unit = max(largestTotal/float64(math.MaxUint16-roundingUnits*len(s.elements)),
+		largestShare/(impact.MaxImpact*(kernels.MaxWeight-1)/kernels.WeightScale), 1e-300)
+	s.buildTerms()
+	return nil
+}
+
+// weight returns what the kernels multiply the impacts of an element's list by. It is rounded up.
+func (q *query) weight(g *segment, element int, list *impact.List) uint16 {
+	perImpact := g.scale * q.weights[element] * float64(list.Peak) / q.unit * (float64(kernels.WeightScale) / impact.MaxImpact)
+	return uint16(min(uint32(perImpact)+1, kernels.MaxWeight))
+}
+
+func (s *Searcher) buildTerms() {
+	s.terms, s.ranks = sized(s.terms, len(s.lists))[:0], sized(s.ranks, len(s.lists))[:0]
+	for i := range s.parts {
+		lists := s.listsOf(i)
+		for j := range s.legs {
+			g, l, first := s.segment(i, j), &s.legs[j], len(s.terms)
+			for form := impact.Rare; form <= impact.Full; form++ {
+				g.common = len(s.terms) - first
+				for rank, key := range s.ranked {
+					if e := int(uint16(key)); lists[e].Form == form && e >= l.first && e < l.end {
+						weight := s.weight(g, e, &lists[e])
+						s.parts[i].bound += int(kernels.Contribution(impact.MaxImpact, weight))
+						if form != impact.Rare {
+							s.terms, s.ranks = append(s.terms, lists[e].At<<16|uint64(weight)), append(s.ranks, uint16(rank))
+						}
+					}
+				}
+			}
+			g.terms, g.ranks = s.terms[first:], s.ranks[first:]
+		}
+	}
+}
+
+// LegScore returns a row's exact score in one leg, before the leg's weight.
+func (s *Searcher) LegScore(leg int, ref rows.Ref) float64 {
+	score, _ := s.legScore(leg, ref)
+	return score
+}
+
+func (s *Searcher) legScore(leg int, ref rows.Ref) (score float64, matched bool) {
+	l, p := &s.legs[leg], s.segment(int(ref.Part), leg).part
+	if p == nil {
+		return 0, false
+	}
+	s.meter.Bytes += int64(p.RowBytes(ref.Row))
+	return l.scorer.Score(p, s.listsOf(int(ref.Part))[l.first:l.end], ref.Row)
+}
+
+// Score returns a row's exact total: the sum, in the query's order, of each leg's weight times its score.
+func (s *Searcher) Score(ref rows.Ref) float64 {
+	total, _ := s.score(ref)
+	return total
+}
+
+func (s *Searcher) score(ref rows.Ref) (total float64, matched bool) {
+	for i := range s.legs {
+		if weight := s.legs[i].Weight; weight > 0 {
+			score, shares := s.legScore(i, ref)
+			total, matched = total+float64(weight*score), matched || shares
+		}
+	}
+	return total, matched
+}
+
+// Prefetch starts loading the rows that Score or LegScore will be asked for. It suits a few dozen.
+func (s *Searcher) Prefetch(refs []rows.Ref) {
+	for leg := range s.legs {
+		for _, ref := range refs {
+			if p := s.segment(int(ref.Part), leg).part; p != nil {
+				p.PrefetchStart(ref.Row)
+			}
+		}
+		for _, ref := range refs {
+			if p := s.segment(int(ref.Part), leg).part; p != nil {
+				p.PrefetchRow(ref.Row)
+			}
+		}
+	}
+}

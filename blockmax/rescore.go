@@ -1,0 +1,92 @@
+package blockmax
+
+import (
+	"math/bits"
+
+	"github.com/winnow/winnow/internal/rows"
+)
+
+const (
+	// boundShift is where a candidate keeps its bound.
+	boundShift = 48
+	// fetchRows is how many rows are fetched together for scoring.
+	fetchRows = 16
+	// histogramBits gives the number of buckets by which the best candidates are picked.
+	histogramBits = 7
+)
+
+// drain scores the pool's candidates, best bounds first, so that the threshold spares most of the rest.
+func (s *Searcher) drain() {
+	pool := s.pool
+	for want := max(s.top.K()-s.judge.Len(), min(s.top.K(), fetchRows)); len(pool) > 0 && !s.meter.Cut; want *= 2 {
+		best := len(pool)
+		if best > want+want/2 {
+			best = promote(pool, cutoffOf(pool, want))
+		}
+		s.rescore(pool[:best])
+		pool = pool[best:]
+		pool = pool[:promote(pool, s.need)]
+	}
+	s.pool = s.pool[:0]
+}
+
+// promote moves the candidates whose bounds are at least cutoff to the front, and returns how many there are.
+func promote(pool []uint64, cutoff int) (count int) {
+	for i, candidate := range pool {
+		pool[i], pool[count] = pool[count], candidate
+		count += (cutoff - 1 - int(candidate>>boundShift)) >> (bits.UintSize - 1) & 1
+	}
+	return count
+}
+
+// cutoffOf returns a bound that want candidates reach, and not many more.
+func cutoffOf(pool []uint64, want int) int {
+	low, high := pool[0], pool[0]
+	for _, candidate := range pool {
+		low, high = min(low, candidate), max(high, candidate)
+	}
+	low, high = low>>boundShift, high>>boundShift
+	shift := max(bits.Len64(high-low)-histogramBits, 0)
+	var counts [1 << histogramBits]int32
+	for _, candidate := range pool {
+		counts[(candidate>>boundShift-low)>>shift%uint64(len(counts))]++
+	}
+	bucket := int((high - low) >> shift)
+	for reached := int(counts[bucket]); reached < want && bucket > 0; reached += int(counts[bucket]) {
+		bucket--
+	}
+	return int(low) + bucket<<shift
+}
+
+// rescore offers the exact scores of the eligible candidates whose bounds still reach the threshold.
+func (s *Searcher) rescore(candidates []uint64) {
+	for len(candidates) > 0 {
+		s.refs = s.refs[:0]
+		for ; len(candidates) > 0 && len(s.refs) < fetchRows; candidates = candidates[1:] {
+			place := candidates[0] & (1<<boundShift - 1)
+			p := &s.parts[s.owners[place/regionRows]]
+			row := uint32(place - uint64(p.first)*rows.Granule)
+			if int(candidates[0]>>boundShift) >= s.need && s.admits(p, row) {
+				s.refs = append(s.refs, rows.Ref{Part: uint32(p.index), Row: row})
+			}
+		}
+		if s.offer(s.refs); len(candidates) > 0 && s.spent() {
+			return
+		}
+	}
+}
+
+// offer scores eligible rows and offers those that match.
+func (s *Searcher) offer(refs []rows.Ref) {
+	s.Prefetch(refs)
+	for _, ref := range refs {
+		if total, matched := s.score(ref); matched {
+			s.top.Offer(total, ref)
+			if s.judge != s.top {
+				s.judge.Offer(total, ref)
+			}
+		}
+	}
+	s.meter.Rescored += len(refs)
+	s.tighten()
+}

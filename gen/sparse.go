@@ -1,0 +1,235 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// The sparse kernels work on 16-bit words, 64 to a granule or region. They round products up by
+// taking the high half of a product with a negated weight, which rounds down, and subtracting it.
+
+func init() {
+	family("sparse", func() {
+		prefetchItems()
+		prefetchBlocks()
+		prefetchBytes()
+		locateBlocks()
+		for _, t := range widths {
+			addMaxima(t)
+			peaks(t)
+			countBounds(t)
+			selectBounds(t)
+			addBlocks(t)
+			addNibbles(t)
+			prune(t)
+		}
+	})
+}
+
+// Predicate of VPCMPUW.
+const wordNotLess = 5
+
+// loadWords returns the 64 words at from, in as many vectors as that takes.
+func (t target) loadWords(from Mem) []VecVirtual {
+	words := make([]VecVirtual, 128/t.bytes)
+	for i := range words {
+		words[i] = t.load(from.Offset(i * t.bytes))
+	}
+	return words
+}
+
+func (t target) storeWords(words []VecVirtual, to Mem) {
+	for i, v := range words {
+		t.move(v, to.Offset(i*t.bytes))
+	}
+}
+
+// splatWord returns a new vector with a word from memory or a register in every lane.
+func (t target) splatWord(from Op) VecVirtual {
+	v := t.vec()
+	if r, ok := from.(GPVirtual); ok {
+		VMOVD(r.As32(), v.AsX())
+		from = v.AsX()
+	}
+	VPBROADCASTW(from, v)
+	return v
+}
+
+// wordsAtLeast returns a bit for each of the 64 words at from that is at least cutoff.
+func (t target) wordsAtLeast(from Mem, cutoff VecVirtual) GPVirtual {
+	words, halves := t.loadWords(from), [2]GPVirtual{GP64(), GP64()}
+	for i, half := range halves {
+		if t.wide() {
+			mask := K()
+			VPCMPUW(U8(wordNotLess), cutoff, words[i], mask)
+			KMOVD(mask, half.As32())
+			continue
+		}
+		a, b := words[2*i], words[2*i+1]
+		for _, v := range []VecVirtual{a, b} {
+			VPMINUW(cutoff, v, v)
+			VPCMPEQW(cutoff, v, v)
+		}
+		VPACKSSWB(b, a, a)
+		VPERMQ(U8(0xd8), a, a)
+		VPMOVMSKB(a, half.As32())
+	}
+	SHLQ(U8(32), halves[1])
+	ORQ(halves[1], halves[0])
+	return halves[0]
+}
+
+// span returns where a slice parameter starts and ends, given the size of its elements.
+func span(name string, size uint8) (start, end Register) {
+	start, end = base(name), length(name)
+	LEAQ(Mem{Base: start, Index: end, Scale: size}, end)
+	return start, end
+}
+
+// until emits a loop that runs at least once, moving at on by step until it reaches end.
+func until(label string, at, end Register, step int, body func()) {
+	Label(label)
+	body()
+	ADDQ(U32(step), at)
+	CMPQ(at, end)
+	JB(LabelRef(label))
+}
+
+func copyOf(r Register) GPVirtual {
+	c := GP64()
+	MOVQ(r, c)
+	return c
+}
+
+func addMaxima(t target) {
+	t.kernel("AddMaxima", "func(bounds []uint16, data []byte, terms []uint64, regions []uint32, ahead int)",
+		"adds the terms' maxima to the bounds of each region, while it fetches the region ahead places on.")
+	bounds, data, ahead := base("bounds"), base("data"), integer("ahead")
+	terms, termsEnd := span("terms", 8)
+	region, regionsEnd := span("regions", 4)
+	zero, last := t.zero(), GP64()
+	LEAQ(Mem{Base: regionsEnd, Disp: -4}, last)
+	until("region", region, regionsEnd, 4, func() {
+		now, later := GP64(), GP64()
+		LEAQ(Mem{Base: region, Index: ahead, Scale: 4}, later)
+		CMPQ(later, last)
+		CMOVQHI(last, later)
+		MOVL(Mem{Base: later}, later.As32())
+		MOVL(Mem{Base: region}, now.As32())
+		SHLQ(U8(6), later)
+		SHLQ(U8(6), now)
+		place := Mem{Base: bounds, Index: now, Scale: 2}
+		sums, term := t.loadWords(place), copyOf(terms)
+		until("term", term, termsEnd, 8, func() {
+			maxima, weight := GP64(), t.splatWord(Mem{Base: term})
+			VPSUBW(weight, zero, weight)
+			MOVQ(Mem{Base: term}, maxima)
+			SHRQ(U8(16), maxima)
+			ADDQ(data, maxima)
+			PREFETCHT0(Mem{Base: maxima, Index: later, Scale: 1})
+			for i, sum := range sums {
+				v := t.vec()
+				VPMOVZXBW(Mem{Base: maxima, Index: now, Scale: 1, Disp: i * t.bytes / 2}, v)
+				VPSLLW(U8(7), v, v)
+				VPMULHW(weight, v, v)
+				VPSUBW(v, sum, sum)
+			}
+		})
+		t.storeWords(sums, place)
+	})
+	ret()
+}
+
+func peaks(t target) {
+	t.kernel("Peaks", "func(peaks []uint16, bounds []uint16)", "writes the largest of each 64 bounds.")
+	out, ones := base("peaks"), t.splat(0xffffffff)
+	at, end := span("bounds", 2)
+	until("region", at, end, 128, func() {
+		words := t.loadWords(Mem{Base: at})
+		peak, half := words[0], YMM()
+		for _, v := range words[1:] {
+			VPMAXUW(v, peak, peak)
+		}
+		if t.wide() {
+			VEXTRACTI64X4(U8(1), peak, half)
+			VPMAXUW(half, peak.AsY(), peak.AsY())
+		}
+		VEXTRACTI128(U8(1), peak.AsY(), half.AsX())
+		VPMAXUW(half.AsX(), peak.AsX(), half.AsX())
+		VPXOR(ones.AsX(), half.AsX(), half.AsX())
+		VPHMINPOSUW(half.AsX(), half.AsX())
+		VPXOR(ones.AsX(), half.AsX(), half.AsX())
+		VPEXTRW(U8(0), half.AsX(), Mem{Base: out})
+		ADDQ(U8(2), out)
+	})
+	ret()
+}
+
+func countBounds(t target) {
+	t.kernel("CountBounds", "func(bounds []uint16, cutoff uint16) int", "counts the bounds that are at least cutoff.")
+	at, end := span("bounds", 2)
+	cutoff, count := t.splatWord(address("cutoff")), GP64()
+	XORL(count.As32(), count.As32())
+	until("region", at, end, 128, func() {
+		bits := t.wordsAtLeast(Mem{Base: at}, cutoff)
+		POPCNTQ(bits, bits)
+		ADDQ(bits, count)
+	})
+	Store(count, ReturnIndex(0))
+	ret()
+}
+
+func selectBounds(t target) {
+	t.kernel("SelectBounds", "func(bounds []uint16, cutoff uint16, first int, out []uint32) int",
+		"writes first+i for each bound that is at least cutoff, and may write up to len(bounds) places.")
+	at, end := span("bounds", 2)
+	cutoff, position, out, count := t.splatWord(address("cutoff")), integer("first"), base("out"), GP64()
+	XORL(count.As32(), count.As32())
+	until("region", at, end, 128, func() {
+		bits, next := t.wordsAtLeast(Mem{Base: at}, cutoff), GP64()
+		LEAQ(Mem{Base: out, Index: count, Scale: 4}, next)
+		found := GP64()
+		POPCNTQ(bits, found)
+		ADDQ(found, count)
+		// Four are written whether or not there are as many, which spares most hard branches.
+		Label("four")
+		for i := range 4 {
+			bit := GP64()
+			TZCNTQ(bits, bit)
+			ADDQ(position, bit)
+			MOVL(bit.As32(), Mem{Base: next, Disp: 4 * i})
+			BLSRQ(bits, bits)
+		}
+		LEAQ(Mem{Base: next, Disp: 16}, next)
+		JNZ(LabelRef("four"))
+		ADDQ(U8(64), position)
+	})
+	Store(count, ReturnIndex(0))
+	ret()
+}
+
+func prune(t target) {
+	t.kernel("Prune", "func(sums *uint16, rest *uint16, rows *uint64, items []uint32, need uint16) int",
+		"keeps the rows whose sum plus rest reaches need, and the items that have any.")
+	sums, rest, rows, items := integer("sums"), integer("rest"), integer("rows"), base("items")
+	at, end := span("items", 4)
+	need, count := t.splatWord(address("need")), GP64()
+	XORL(count.As32(), count.As32())
+	until("item", at, end, 4, func() {
+		item, slot, place := GP64(), GP64(), GP64()
+		MOVL(Mem{Base: at}, item.As32())
+		MOVBLZX(Mem{Base: at}, slot.As32())
+		IMUL3Q(U32(128), slot, place)
+		least := t.splatWord(Mem{Base: rest, Index: slot, Scale: 2})
+		VPSUBUSW(least, need, least)
+		bits := t.wordsAtLeast(Mem{Base: sums, Index: place, Scale: 1}, least)
+		ANDQ(Mem{Base: rows, Index: slot, Scale: 8}, bits)
+		MOVQ(bits, Mem{Base: rows, Index: slot, Scale: 8})
+		MOVL(item.As32(), Mem{Base: items, Index: count, Scale: 4})
+		NEGQ(bits)
+		ADCQ(U8(0), count)
+	})
+	Store(count, ReturnIndex(0))
+	ret()
+}

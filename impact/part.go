@@ -1,0 +1,103 @@
+package impact
+
+import (
+	"github.com/winnow/winnow/internal/rows"
+	"github.com/winnow/winnow/internal/section"
+	"github.com/winnow/winnow/kernels"
+)
+
+// The sections of a basis type.
+const (
+	headerSection = "header"
+	rowsSection   = "rows"
+	startsSection = "starts"
+	listsSection  = "lists"
+	slotsSection  = "slots"
+	placesSection = "places"
+)
+
+// header is laid out alike on every architecture.
+type header struct {
+	Kind, Rows, Postings uint64
+	ValueBytes           uint64 // 1 if every value is a whole number below 256, else 4
+	// For text: the parameters, the rows that hold any term, and their lengths.
+	BM25              BM25
+	Filled, Length    int64
+	Shortest, Longest uint32
+}
+
+func (h *header) average() float64 { return (&Statistics{Rows: h.Filled, Length: h.Length}).Average() }
+
+// Part is one basis type of one part, open for reading. It is safe for concurrent use.
+//
+// Open checks sizes only. Damage within a section may cause a panic or a wrong answer, but no
+// stray write, endless loop or large allocation.
+type Part struct {
+	head header
+	dictionary
+	lists   []byte
+	records []byte
+	starts  []uint64
+}
+
+// Open reads the sections that Write wrote. They must outlive the Part.
+func Open(r section.Reader) (*Part, error) {
+	headers := section.Get[header](r, headerSection)
+	if len(headers) != 1 {
+		return nil, section.Damaged("sparse header is missing or has the wrong size")
+	}
+	p := &Part{
+		head:       headers[0],
+		dictionary: dictionary{section.Get[uint64](r, slotsSection), section.Get[uint32](r, placesSection)},
+		lists:      r.Section(listsSection),
+		records:    r.Section(rowsSection),
+		starts:     section.Get[uint64](r, startsSection),
+	}
+	switch h := &p.head; {
+	case h.Kind < uint64(ByID) || h.Kind > uint64(Text) || h.ValueBytes != 1 && h.ValueBytes != 4,
+		h.Kind == uint64(Text) && h.BM25.Check() != nil:
+		return nil, section.Damaged("sparse header describes no known basis type")
+	case h.Rows > MaxRows || uint64(len(p.starts)) != h.Rows+1 || p.starts[h.Rows] != uint64(len(p.records)):
+		return nil, section.Damaged("sparse rows do not match their count of %d", h.Rows)
+	case len(p.slots) <= len(p.places) || len(p.places) > len(p.lists)/headBytes:
+		return nil, section.Damaged("sparse dictionary does not match its %d elements", len(p.places))
+	}
+	return p, nil
+}
+
+// Kind returns the kind of the basis type.
+func (p *Part) Kind() Kind { return Kind(p.head.Kind) }
+
+// Rows returns the number of rows, empty ones included.
+func (p *Part) Rows() int { return int(p.head.Rows) }
+
+// Postings returns the number of elements in all rows together.
+func (p *Part) Postings() int64 { return int64(p.head.Postings) }
+
+// Regions returns the number of regions: runs of kernels.RegionGranules granules.
+func (p *Part) Regions() int { return regionsOf(p.Rows()) }
+
+func regionsOf(n int) int {
+	return (rows.Granules(n) + kernels.RegionGranules - 1) / kernels.RegionGranules
+}
+
+// Lists returns the posting lists, as the kernels read them.
+func (p *Part) Lists() kernels.Postings {
+	return kernels.Postings{Data: p.lists[:len(p.lists)+section.Padding], Granules: p.Regions() * kernels.RegionGranules}
+}
+
+// Stretch returns the factor by which the part's impacts must grow to bound text scored under
+// another average length. It is one for weights.
+//
+// With n a row's norm when it was written and m its norm now, its weight has grown by (tf+n)/(tf+m).
+// Where that exceeds one it is largest at tf = 1, and as a ratio of linear functions of the row's
+// length, at the shortest or the longest row.
+func (p *Part) Stretch(average float64) float64 {
+	stretch, h := 1.0, &p.head
+	if p.Kind() == Text {
+		for _, length := range [...]float64{float64(h.Shortest), float64(h.Longest)} {
+			stretch = max(stretch, (1+h.BM25.norm(length, h.average()))/(1+h.BM25.norm(length, average)))
+		}
+	}
+	return stretch
+}
