@@ -35,7 +35,7 @@ type Evaluator struct {
 }
 
 // Bind starts a query for the rows that pass every filter. A nil live stands for every row.
-// The filters must be well formed, as those that pass Schema.Check are.
+// An attribute that the part lacks is missing from every row; Schema.Resolve tells that from a mistake.
 func (e *Evaluator) Bind(part *Part, live *rows.Mask, meter *work.Meter, filters ...*Expr) {
 	e.part, e.live, e.meter = part, live, meter
 	e.done, e.fillCost, e.unchecked, e.stopped, e.nodesUsed = false, 0, 0, false, 0

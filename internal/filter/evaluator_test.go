@@ -108,8 +108,12 @@ func TestReuseAllocatesNothing(t *testing.T) {
 	prepared, meter := Prepare(mustParse(t, "bucket > 10")), newMeter(t.Context())
 	var e Evaluator
 	var masks [4]uint64
+	schema := Schema{"topic": Numbers, "bucket": Numbers, "tags": Strings, "price": Numbers, "flag": Booleans}
 	e.Bind(&tab.Part, nil, meter, prepared)
 	if n := testing.AllocsPerRun(10, func() {
+		if resolved, err := schema.Resolve(x); resolved != x {
+			t.Fatal(err)
+		}
 		e.Bind(&tab.Part, nil, meter, prepared, x)
 		e.Fill(3, masks[:])
 		e.Has(77)

@@ -27,7 +27,7 @@ const (
 )
 
 // Expr is an immutable filter. A nil *Expr admits every row. Constructors do not fail:
-// Schema.Check reports what was wrong with their arguments.
+// Schema.Resolve reports what was wrong with their arguments.
 type Expr struct {
 	op       op
 	operands []*Expr
@@ -147,7 +147,7 @@ func (x *Expr) spansFor(t Type) ([]span, bool) {
 	return nil, false
 }
 
-// Invalid returns a filter that admits nothing, and of which Schema.Check reports err.
+// Invalid returns a filter that admits nothing, and of which Schema.Resolve reports err.
 func Invalid(err error) *Expr {
 	x := &Expr{op: opOr, err: err}
 	if located, ok := errors.AsType[*Error](err); ok {

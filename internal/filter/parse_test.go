@@ -17,7 +17,7 @@ func checked(text string) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return x, testSchema.Check(x)
+	return testSchema.Resolve(x)
 }
 
 var faultyFilters = []struct {
@@ -65,7 +65,7 @@ func TestFaultsPointAtTheirColumn(t *testing.T) {
 }
 
 var synonyms = [][2]string{
-	{"flag OR topic = 1 AND NOT bucket < 500", "(flag = TRUE) or ((topic == 1) and (bucket >= 5e2))"},
+	{"flag OR topic = 1 AND NOT bucket < 500", "(flag = TRUE) or ((TOPIC == 1) and (Bucket >= 5e2))"},
 	{"`topic` <> +3", `NOT "topic" IN (3.0)`},
 	{"EXISTS(at) AND EXISTS flag", "at IS NOT NULL AND NOT flag IS NULL"},
 	{"at >= '1970-01-01'", "at >= TIMESTAMP '1970-01-01 01:00:00+01:00'"},

@@ -83,35 +83,63 @@ func (s Schema) Unite(other Schema) (err error) {
 	return nil
 }
 
-// Check returns an *Error if x is malformed, names an unknown attribute, or compares one with a
-// value of another type.
-func (s Schema) Check(x *Expr) error {
-	if x == nil {
-		return nil
+// Resolve returns an *Error if x is malformed, names an unknown attribute, or compares one with a
+// value of another type. Otherwise it returns x, or a copy in which names that match one attribute
+// in all but letter case are spelt as it is.
+func (s Schema) Resolve(x *Expr) (*Expr, error) {
+	switch {
+	case x == nil:
+		return nil, nil
+	case x.err != nil:
+		return nil, &Error{x.column, x.err}
+	case x.op == opCompare || x.op == opExists:
+		return s.resolveAttribute(x)
 	}
-	if x.err != nil {
-		return &Error{x.column, x.err}
-	}
-	for _, operand := range x.operands {
-		if err := s.Check(operand); err != nil {
-			return err
+	var respelt []*Expr
+	for i, operand := range x.operands {
+		resolved, err := s.Resolve(operand)
+		if err != nil {
+			return nil, err
+		}
+		if resolved != operand {
+			if respelt == nil {
+				respelt = slices.Clone(x.operands)
+			}
+			respelt[i] = resolved
 		}
 	}
-	if x.op != opCompare && x.op != opExists {
-		return nil
+	switch {
+	case respelt == nil:
+		return x, nil
+	case x.op == opPrepared: // a later commit may change what the name matches, so keep nothing
+		return respelt[0], nil
 	}
+	return join(x.op, respelt), nil
+}
+
+func (s Schema) resolveAttribute(x *Expr) (*Expr, error) {
 	held, known := s[x.attribute]
 	if !known {
-		return &Error{x.column, fmt.Errorf("%w %.80q (%s)", ErrUnknown, x.attribute, s.names())}
+		respelt, matches := *x, 0
+		for name, t := range s {
+			if strings.EqualFold(name, x.attribute) {
+				respelt.attribute, held = name, t
+				matches++
+			}
+		}
+		if matches != 1 {
+			return nil, &Error{x.column, fmt.Errorf("%w %.80q (%s)", ErrUnknown, x.attribute, s.names())}
+		}
+		x = &respelt
 	}
 	if _, ok := x.spansFor(held); !ok && held != Untyped {
 		given := "a " + x.typ.String()
 		if held == Times && x.typ == Strings {
 			given = "a string that is no time such as '2024-05-31' or '2024-05-31T12:00:00Z'"
 		}
-		return &Error{x.column, fmt.Errorf("%w: %q holds %ss and is compared with %s", ErrType, x.attribute, held, given)}
+		return nil, &Error{x.column, fmt.Errorf("%w: %q holds %ss and is compared with %s", ErrType, x.attribute, held, given)}
 	}
-	return nil
+	return x, nil
 }
 
 func (s Schema) names() string {
