@@ -1,0 +1,99 @@
+package dense
+
+import (
+	"github.com/winnow/winnow/kernels"
+	"github.com/viterin/vek/vek32"
+)
+
+const panelLimit = 31
+
+// Points is a matrix of points, kept as float16 while a part is built.
+type Points struct {
+	Width  int
+	Halves []uint16
+}
+
+// NewPoints returns n zero points.
+func NewPoints(n, width int) Points { return Points{width, make([]uint16, n*width)} }
+
+// Len is the number of points.
+func (p Points) Len() int { return len(p.Halves) / p.Width }
+
+// Slice returns points lo to hi, sharing their memory.
+func (p Points) Slice(lo, hi int) Points { return Points{p.Width, p.Halves[lo*p.Width : hi*p.Width]} }
+
+// Set stores a point that has been through Tame.
+func (p Points) Set(i int, point []float32) { kernels.ToHalf(p.Slice(i, i+1).Halves, point) }
+
+// Get widens point i into buf.
+func (p Points) Get(i int, buf []float32) []float32 {
+	buf = resize(buf, p.Width)
+	kernels.FromHalf(buf, p.Slice(i, i+1).Halves)
+	return buf
+}
+
+// Matcher estimates the distances between many points and many targets from byte products.
+// Bytes are coarse, so both sides are measured from a nearby origin: the error then shrinks with
+// the distances that matter. It serves one goroutine; the zero value is ready for Reset.
+type Matcher struct {
+	origin, rest    []float32
+	panel           kernels.Panel
+	bytes           []int8
+	scales, squares []float32
+	out             []float32
+}
+
+// Reset drops the targets and takes a new origin.
+func (m *Matcher) Reset(origin Points, i int) {
+	m.origin = origin.Get(i, m.origin)
+	m.panel.Reset(origin.Width)
+	m.clear()
+}
+
+func (m *Matcher) clear() { m.bytes, m.scales, m.squares = m.bytes[:0], m.scales[:0], m.squares[:0] }
+
+// Add queues a point to be matched, or to be made a target.
+func (m *Matcher) Add(points Points, i int) {
+	m.rest = points.Get(i, m.rest)
+	vek32.Sub_Inplace(m.rest, m.origin)
+	scale, at := max(kernels.MaxAbs(m.rest)/panelLimit, 1e-20), len(m.bytes)
+	m.bytes = append(m.bytes, make([]int8, points.Width)...)
+	kernels.RoundBytes(m.bytes[at:], m.rest, 1/scale, panelLimit)
+	m.scales, m.squares = append(m.scales, scale), append(m.squares, vek32.Dot(m.rest, m.rest))
+}
+
+// Aim makes the queued points the targets. Unless keep is set it then empties the queue.
+func (m *Matcher) Aim(keep bool) {
+	width := len(m.origin)
+	for i, scale := range m.scales {
+		m.panel.Add(m.bytes[i*width:(i+1)*width], scale, -m.squares[i]/2)
+	}
+	if !keep {
+		m.clear()
+	}
+}
+
+// Target resets the matcher to the origin given, with all of targets as its targets.
+func (m *Matcher) Target(origin Points, i int, targets Points) {
+	m.Reset(origin, i)
+	for j := range targets.Len() {
+		m.Add(targets, j)
+	}
+	m.Aim(false)
+}
+
+// Match empties the queue, and calls visit with each queued point's nearness to every target.
+// Nearness less shift is the negated squared distance, halved; the caller may overwrite it.
+func (m *Matcher) Match(visit func(i int, nearness []float32, shift float32)) {
+	const batch = 48 // points at a time, so that their products stay in cache
+	width, n := len(m.origin), m.panel.Len()
+	for lo := 0; lo < len(m.scales) && n > 0; lo += batch {
+		hi := min(lo+batch, len(m.scales))
+		m.out = resize(m.out, (hi-lo)*n)
+		m.panel.Products(m.bytes[lo*width:hi*width], m.scales[lo:hi], m.out)
+		for i := lo; i < hi; i++ {
+			visit(i, m.out[(i-lo)*n:][:n], m.squares[i]/2)
+		}
+	}
+	m.clear()
+}

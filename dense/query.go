@@ -1,0 +1,239 @@
+package dense
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/winnow/winnow/kernels"
+	"github.com/viterin/vek/vek32"
+)
+
+const (
+	signLimit, nibbleLimit = 15, 127
+	// leanFloor keeps an anchor that is nearly zero from being stretched to match the query.
+	leanFloor = 0.5
+	// refineSigmas is the margin, in standard deviations of a four-bit estimate, within which a
+	// row is scored from its original. It trades a few rescorings for the last 0.1% of recall.
+	refineSigmas = 3
+)
+
+// Query is a vector prepared for one space. It prices records as keys: a key rises with the
+// score, in step with it, and is small enough for float32. The zero value is ready for Prepare.
+type Query struct {
+	space *Space
+	exact []float64
+	norm  float64
+	// A score is offset + slope*key.
+	offset, slope float64
+	square        float32 // of point
+	point, spare  []float32
+	levels        []int8
+
+	// AnchorKeys holds the key of each anchor.
+	AnchorKeys []float32
+	reach      []float32 // how far the query is from each anchor
+	slop       []float32 // float32's worst error in a key near each anchor
+
+	lean float32 // the multiple of an anchor that stands for the query
+
+	signs        kernels.SignQuery
+	nibbles      kernels.NibbleQuery
+	sift, refine kernels.Pricing
+}
+
+// Prepare readies the query for a vector that passed CheckQuery.
+func (q *Query) Prepare(s *Space, v []float32) {
+	q.space, q.norm = s, norm(v)
+	q.exact = resize(q.exact, len(v))
+	for d, x := range v {
+		q.exact[d] = float64(x)
+	}
+	q.point, q.spare, q.levels = resize(q.point, s.Width()), resize(q.spare, s.Width()), resize(q.levels, s.Width())
+	anchors := s.anchors.Len()
+	q.AnchorKeys, q.reach, q.slop = resize(q.AnchorKeys, anchors), resize(q.reach, anchors), resize(q.slop, anchors)
+	if q.lean = 1; s.Metric == Dot {
+		q.lean = q.placeDirection(v)
+	} else {
+		q.placePoint(v)
+	}
+}
+
+// placePoint sets keys to p.y - y.y/2 for points p and y: the negated squared distance, halved and shifted.
+func (q *Query) placePoint(v []float32) {
+	s, unit := q.space, 1.0
+	if s.Metric == Cosine {
+		unit = 1 / q.norm
+	}
+	s.project(q.point, q.spare, v, unit)
+	if q.square = vek32.Dot(q.point, q.point); !(q.square < hugeSquare) {
+		q.blind()
+		return
+	}
+	q.slope = 2 / (s.scale * s.scale)
+	q.offset = -float64(q.square) / 2 * q.slope
+	if s.Metric == Cosine {
+		q.offset, q.slope = 1+q.offset/2, q.slope/2
+	}
+	kernels.DotsHalf(q.point, s.anchors.Halves, q.AnchorKeys)
+	for i, square := range s.anchorSquares {
+		q.slop[i] = roundoff*(q.square+square) + 0x1p-100
+		q.AnchorKeys[i] -= square / 2
+		q.reach[i] = root(max(q.square-2*q.AnchorKeys[i], 0) + q.slop[i])
+	}
+}
+
+// placeDirection sets keys to u.y, for the query's direction u. An inner product ignores the
+// query's length, so it also returns the multiple of an anchor that best stands for u.
+func (q *Query) placeDirection(v []float32) (lean float32) {
+	s := q.space
+	if q.norm == 0 {
+		q.blind()
+		return 0
+	}
+	clear(q.point)
+	q.offset, q.slope, q.square = 0, q.norm/s.scale, 1
+	for d, x := range v {
+		q.point[d] = float32(float64(x) / q.norm)
+		q.offset += float64(x) * s.mean[d]
+	}
+	s.rotate(q.point, q.spare)
+	kernels.DotsHalf(q.point, s.anchors.Halves, q.AnchorKeys)
+	toOrigin, originSquare := vek32.Dot(q.point, s.origin), vek32.Dot(s.origin, s.origin)
+	whole := func(i int) float32 { return s.anchorSquares[i] + 2*s.anchorOrigin[i] + originSquare }
+	best := kernels.ArgMax(q.AnchorKeys)
+	lean = max(q.AnchorKeys[best]+toOrigin, 0) / max(whole(best), leanFloor)
+	for i, key := range q.AnchorKeys {
+		size := 1 + lean*lean*(s.anchorSquares[i]+originSquare)
+		q.reach[i] = root(max(1-2*lean*(key+toOrigin)+lean*lean*whole(i), 0) + roundoff*size)
+		q.slop[i] = roundoff*root(s.anchorSquares[i]*size) + 0x1p-100
+	}
+	for d, x := range s.origin {
+		q.point[d] -= lean * x
+	}
+	return lean
+}
+
+// blind gives up on keys for a query that float32 cannot place: Key lets every row through.
+func (q *Query) blind() {
+	q.offset, q.slope, q.square = 0, 0, 0
+	clear(q.point)
+	clear(q.AnchorKeys)
+	clear(q.reach)
+	clear(q.slop)
+}
+
+// Blind reports whether keys say nothing about this query, so that every row must be scored.
+func (q *Query) Blind() bool { return q.slope == 0 }
+
+// round quantises the point into q.levels for codes whose middle level is mid, and returns the
+// length of the error made.
+func (q *Query) round(p *kernels.Pricing, limit int8, mid float32) float32 {
+	step := max(kernels.MaxAbs(q.point)/float32(limit), 1e-35)
+	kernels.RoundBytes(q.levels, q.point, 1/step, limit)
+	var sum int
+	errors := q.spare[:len(q.levels)]
+	for d, level := range q.levels {
+		sum += int(level)
+		errors[d] = q.point[d] - step*levelValues[uint8(level)]
+	}
+	p.Step, p.Bias, p.Lean = step, -mid*step*float32(sum), q.lean
+	p.Centres = resize(p.Centres, 1<<bits.Len(uint(len(q.AnchorKeys)-1)))
+	return root(vek32.Dot(errors, errors))
+}
+
+var levelValues = func() (values [256]float32) {
+	for i := range values {
+		values[i] = float32(int8(i))
+	}
+	return values
+}()
+
+// leastReach keeps an infinite error's price infinite.
+const leastReach = 0x1p-100
+
+// ReadyBounds makes Refine give keys that the originals cannot exceed.
+func (q *Query) ReadyBounds() {
+	// By Cauchy-Schwarz a row's error meets at most reach of the query, and the query's
+	// rounding meets a code no longer than the stored error over errorFloor.
+	rounding := (q.round(&q.refine, nibbleLimit, nibbleMid) + roundoff*vek32.Norm(q.point)) / errorFloor
+	q.nibbles.Set(q.levels)
+	for i, key := range q.AnchorKeys {
+		q.refine.Centres[i] = kernels.Centre{Base: key + q.slop[i], Reach: (q.reach[i]+rounding)*1.001 + leastReach}
+	}
+}
+
+// ReadyEstimates makes Sift add that many standard deviations of its error to each estimate, and
+// Refine add refineSigmas of its own.
+func (q *Query) ReadyEstimates(sigmas float32) {
+	// Rotation makes an error's direction random, so it meets a share 1/sqrt(width) of the query.
+	share := 1 / root(float32(len(q.point)))
+	hope := func(p *kernels.Pricing, sigmas, noise float32) {
+		for i, key := range q.AnchorKeys {
+			p.Centres[i] = kernels.Centre{Base: key + q.slop[i], Reach: sigmas*share*root(q.reach[i]*q.reach[i]+noise*noise) + leastReach}
+		}
+	}
+	const signLength = 5.0 / 3 // a sign code's length over its error's
+	hope(&q.sift, sigmas, q.round(&q.sift, signLimit, 0.5)*signLength)
+	q.signs.Set(q.levels)
+	hope(&q.refine, refineSigmas, q.round(&q.refine, nibbleLimit, nibbleMid)/errorFloor)
+	q.nibbles.Set(q.levels)
+}
+
+// Sift prices one-bit records, after ReadyEstimates.
+func (q *Query) Sift(signs []byte, slots []uint32, keys []float32) {
+	kernels.PriceSigns(&q.signs, &q.sift, signs, slots, keys)
+}
+
+// Refine prices four-bit records, after ReadyBounds or ReadyEstimates.
+func (q *Query) Refine(nibbles []byte, slots []uint32, keys []float32) {
+	kernels.PriceNibbles(&q.nibbles, &q.refine, nibbles, slots, keys)
+}
+
+// Doubt is what Refine adds to its plain estimate of a record's key.
+func (q *Query) Doubt(nibbles []byte, slot uint32) float32 {
+	size := len(q.point)/2 + factorBytes
+	f := factorsOf(nibbles[int(slot)*size:][:size])
+	return f.Error*q.refine.Centres[f.Centre].Reach + q.slop[f.Centre]
+}
+
+// BallCeiling bounds the keys of all points within radius of one whose key is at most key: by
+// Cauchy-Schwarz for an inner product, and by the triangle inequality for a distance.
+func (q *Query) BallCeiling(key, radius float32) float32 {
+	if q.space.Metric == Dot {
+		return key + radius
+	}
+	gap := max(root(max(q.square-2*key, 0))-radius, 0)
+	return (q.square-gap*gap)/2 + roundoff*(q.square+gap*gap)
+}
+
+// AnchorCeiling is a key that the anchor cannot exceed.
+func (q *Query) AnchorCeiling(anchor int) float32 { return q.AnchorKeys[anchor] + q.slop[anchor] }
+
+// Slope is the score that one unit of key is worth.
+func (q *Query) Slope() float64 { return q.slope }
+
+// Key returns a key that every row of at least this score reaches.
+func (q *Query) Key(score float64) float32 {
+	if q.Blind() {
+		return float32(math.Inf(-1))
+	}
+	key := (score - q.offset - q.scoreSlop(score)) / q.slope
+	return float32(min(key-math.Abs(key)*roundoff, math.MaxFloat32))
+}
+
+// Score returns a score that no row of at most this key exceeds.
+func (q *Query) Score(key float32) float64 {
+	if q.Blind() || key != key {
+		return math.Inf(1)
+	}
+	score := q.offset + q.slope*(float64(key)+math.Abs(float64(key))*roundoff)
+	return score + q.scoreSlop(score)
+}
+
+// scoreSlop covers float64's own rounding, in an exact score and in offset.
+func (q *Query) scoreSlop(score float64) float64 {
+	return 1e-12 * (math.Abs(score) + math.Abs(q.offset))
+}
+
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

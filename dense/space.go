@@ -1,0 +1,203 @@
+package dense
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/winnow/winnow/internal/section"
+	"github.com/winnow/winnow/kernels"
+	"github.com/viterin/vek/vek32"
+)
+
+const (
+	// codeGroup is the number of dimensions that kernels take at once.
+	codeGroup = 64
+	// rotationRounds of shuffling and 64-point transforms spread one coordinate over any width.
+	rotationRounds = 3
+	// outlierNorm is how many median norms a sampled vector may have and still set the origin and scale.
+	outlierNorm = 64
+)
+
+// Space turns users' vectors into points: normalised under cosine, moved to the data's mean,
+// scaled to about unit length, padded, and rotated at random so that every coordinate carries a
+// like share. Codes, regions and graphs are all made from points.
+type Space struct {
+	Spec
+	scale   float64
+	mean    []float64
+	shuffle []uint32  // for each round, the coordinate that each place takes
+	signs   []float32 // and its factor: plus or minus 1/8, which makes the transform orthonormal
+	origin  []float32 // the mean, scaled and rotated
+
+	// Codes hold a point's residual from one of these anchors.
+	anchors       Points
+	anchorSquares []float32
+	anchorOrigin  []float32 // each anchor's product with origin
+}
+
+// NewSpace fits a space to a sample of valid vectors. SetAnchors completes it.
+func NewSpace(spec Spec, sample [][]float32) *Space {
+	s := &Space{Spec: spec, scale: 1, mean: make([]float64, spec.Dimension)}
+	random := rand.New(rand.NewPCG(uint64(spec.Dimension), rotationRounds))
+	for range rotationRounds {
+		for _, from := range random.Perm(spec.Width()) {
+			s.shuffle = append(s.shuffle, uint32(from))
+			s.signs = append(s.signs, float32(random.IntN(2))/4-0.125)
+		}
+	}
+	s.fit(sample)
+	s.placeOrigin()
+	return s
+}
+
+// fit sets the mean and scale from the sample's ordinary vectors, so that a few huge ones cannot
+// take all of float32's precision from the rest.
+func (s *Space) fit(sample [][]float32) {
+	if len(sample) == 0 {
+		return
+	}
+	lengths := make([]float64, len(sample))
+	for i, v := range sample {
+		lengths[i] = norm(v) * s.unit(v)
+	}
+	limit := outlierNorm * slices.Sorted(slices.Values(lengths))[len(lengths)/2]
+	var kept [][]float32
+	for i, v := range sample {
+		if lengths[i] <= limit || limit == 0 {
+			kept = append(kept, v)
+		}
+	}
+	for _, v := range kept {
+		share := s.unit(v) / float64(len(kept))
+		for d, x := range v {
+			s.mean[d] += float64(x) * share
+		}
+	}
+	var spread, size float64
+	for _, v := range kept {
+		unit := s.unit(v)
+		for d, x := range v {
+			off := float64(x)*unit - s.mean[d]
+			spread += off * off
+			size += s.mean[d] * s.mean[d]
+		}
+	}
+	if spread <= 1e-12*size { // copies of one vector say nothing of the spread to come
+		spread = size
+	}
+	if spread > 0 {
+		s.scale = math.Sqrt(float64(len(kept)) / spread)
+	}
+}
+
+func (s *Space) placeOrigin() {
+	s.origin = make([]float32, s.Width())
+	for d, x := range s.mean {
+		s.origin[d] = float32(x * s.scale)
+	}
+	s.rotate(s.origin, make([]float32, s.Width()))
+}
+
+// SetAnchors fixes the points that codes are residuals from.
+func (s *Space) SetAnchors(anchors Points) {
+	s.anchors = anchors
+	n := anchors.Len()
+	s.anchorSquares, s.anchorOrigin = make([]float32, n), make([]float32, n)
+	kernels.DotsHalf(s.origin, anchors.Halves, s.anchorOrigin)
+	anchor := make([]float32, s.Width())
+	for i := range n {
+		anchors.Get(i, anchor)
+		s.anchorSquares[i] = vek32.Dot(anchor, anchor)
+	}
+}
+
+// Anchors returns the anchors, which must not be changed.
+func (s *Space) Anchors() Points { return s.anchors }
+
+// unit is the factor that normalises v where the metric ignores length.
+func (s *Space) unit(v []float32) float64 {
+	if s.Metric == Cosine {
+		return 1 / norm(v)
+	}
+	return 1
+}
+
+// norm works in float64, where no float32's square overflows or vanishes.
+func norm(v []float32) float64 {
+	var a, b float64
+	for ; len(v) >= 2; v = v[2:] {
+		a += float64(v[0]) * float64(v[0])
+		b += float64(v[1]) * float64(v[1])
+	}
+	for _, x := range v {
+		a += float64(x) * float64(x)
+	}
+	return math.Sqrt(a + b)
+}
+
+// project writes v's point, given v's unit factor. spare has the point's length.
+func (s *Space) project(point, spare, v []float32, unit float64) {
+	mean, head := s.mean[:len(v)], point[:len(v)]
+	for d, x := range v {
+		head[d] = float32((float64(x)*unit - mean[d]) * s.scale)
+	}
+	clear(point[len(v):])
+	s.rotate(point, spare)
+}
+
+func (s *Space) rotate(point, spare []float32) {
+	n := len(point)
+	copy(spare, point)
+	from, to := spare, point
+	for round := range rotationRounds { // an odd number, so the last lands in point
+		shuffle, signs := s.shuffle[round*n:][:n], s.signs[round*n:][:n]
+		for d := range to[:n] {
+			to[d] = from[shuffle[d]] * signs[d]
+		}
+		kernels.Hadamard64(to)
+		from, to = to, from
+	}
+}
+
+type spaceHeader struct {
+	Dimension, Metric, Half, _ uint32
+	Scale                      float64
+}
+
+// Write stores the space.
+func (s *Space) Write(w section.Writer) {
+	header := spaceHeader{Dimension: uint32(s.Dimension), Metric: uint32(s.Metric), Scale: s.scale}
+	if s.Half {
+		header.Half = 1
+	}
+	section.Put(w, "space", []spaceHeader{header})
+	section.Put(w, "mean", s.mean)
+	section.Put(w, "shuffle", s.shuffle)
+	section.Put(w, "flips", s.signs)
+	section.Put(w, "anchors", s.anchors.Halves)
+}
+
+// OpenSpace reads a stored space, and keeps pointing into r.
+func OpenSpace(r section.Reader) (*Space, error) {
+	headers := section.Get[spaceHeader](r, "space")
+	if len(headers) != 1 || headers[0].Dimension-1 >= MaxDimension || Metric(headers[0].Metric) > L2 {
+		return nil, section.Damaged("vector space header")
+	}
+	h := headers[0]
+	s := &Space{
+		Spec:    Spec{Dimension: int(h.Dimension), Metric: Metric(h.Metric), Half: h.Half != 0},
+		scale:   h.Scale,
+		mean:    section.Get[float64](r, "mean"),
+		shuffle: section.Get[uint32](r, "shuffle"),
+		signs:   section.Get[float32](r, "flips"),
+	}
+	anchors, width := section.Get[uint16](r, "anchors"), s.Width()
+	if len(s.mean) != s.Dimension || len(s.shuffle) != rotationRounds*width || len(s.signs) != len(s.shuffle) ||
+		int(slices.Max(s.shuffle)) >= width || len(anchors) == 0 || len(anchors)%width != 0 {
+		return nil, section.Damaged("vector space of %d dimensions", s.Dimension)
+	}
+	s.placeOrigin()
+	s.SetAnchors(Points{width, anchors})
+	return s, nil
+}

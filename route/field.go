@@ -1,0 +1,96 @@
+package route
+
+import (
+	"math"
+
+	"github.com/winnow/winnow/dense"
+	"github.com/winnow/winnow/hnsw"
+	"github.com/winnow/winnow/internal/section"
+)
+
+// noSlot marks a row that has no vector.
+const noSlot = math.MaxUint32
+
+// Field is one vector field of one part. Its vectors lie in slots, sorted by region. In the
+// field that leads the part's row order, a slot is its row, and rows without a vector come last.
+type Field struct {
+	model *Model
+	fieldHeader
+	vectors dense.Vectors
+	graph   hnsw.Graph
+	// Region r holds slots starts[r] to starts[r+1]. A loose part, too small to be worth a table
+	// as long as the model's, has none and is read whole.
+	starts []uint32
+	// No vector is farther than these from its region's centre, or from its branch's.
+	radii, branchRadii []float32
+	// Both are nil in a leading field.
+	rowOf, slotOf []uint32
+}
+
+type fieldHeader struct {
+	Slots uint64
+	// Distortion is the mean squared distance from a vector to its region's centre.
+	Distortion float64
+}
+
+// OpenField reads a field of a part of n rows that was written under model.
+func OpenField(r section.Reader, model *Model, n int) (*Field, error) {
+	headers := section.Get[fieldHeader](r, "field")
+	if len(headers) != 1 || headers[0].Slots > uint64(n) {
+		return nil, section.Damaged("vector field header")
+	}
+	f := &Field{
+		model: model, fieldHeader: headers[0],
+		starts: section.Get[uint32](r, "starts"),
+		radii:  section.Get[float32](r, "radii"), branchRadii: section.Get[float32](r, "branch-radii"),
+		rowOf: section.Get[uint32](r, "rows"), slotOf: section.Get[uint32](r, "slots"),
+	}
+	if !f.loose() && (len(f.starts) != model.Regions()+1 || !cuts(f.starts, f.Len()) ||
+		len(f.radii) != model.Regions() || len(f.branchRadii) != model.branches.Len()) {
+		return nil, section.Damaged("region summaries do not fit their model")
+	}
+	if !f.leads() && (len(f.slotOf) != n || len(f.rowOf) != f.Len()) {
+		return nil, section.Damaged("vector slots do not fit %d rows", n)
+	}
+	var err error
+	if f.vectors, err = dense.OpenVectors(r, model.Spec(), f.Len()); err != nil {
+		return nil, err
+	}
+	if f.graph, err = hnsw.Open(r, f.Len()); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Len is the number of vectors.
+func (f *Field) Len() int { return int(f.Slots) }
+
+// Model returns the model that the field was written under.
+func (f *Field) Model() *Model { return f.model }
+
+// Has implements Source.
+func (f *Field) Has(row uint32) bool { return f.slot(row) != noSlot }
+
+// Vector implements Source.
+func (f *Field) Vector(row uint32, buf []float32) []float32 { return f.vectors.Read(f.slot(row), buf) }
+
+func (f *Field) loose() bool { return f.starts == nil }
+
+func (f *Field) leads() bool { return f.slotOf == nil }
+
+func (f *Field) slot(row uint32) uint32 {
+	switch {
+	case !f.leads():
+		return f.slotOf[row]
+	case uint64(row) < f.Slots:
+		return row
+	}
+	return noSlot
+}
+
+func (f *Field) row(slot uint32) uint32 {
+	if f.leads() {
+		return slot
+	}
+	return f.rowOf[slot]
+}

@@ -1,0 +1,153 @@
+package route
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/winnow/winnow/hnsw"
+	"github.com/winnow/winnow/internal/rows"
+)
+
+// lane is one part's share of a traversal.
+type lane struct {
+	part  uint32
+	field *Field
+	// eligible is nil when every row is. masks holds all its granules, by slot, once they are known.
+	eligible rows.Eligible
+	masks    []uint64
+	bounds   []uint16 // the sparse legs' bound on each granule
+	walks    bool
+	walk     hnsw.Walk
+
+	// Queued for the next pricing: slots, and in a hybrid query, granules to pick slots from.
+	slots    []uint32
+	granules []uint32
+	wanted   []uint64
+	ceilings []float32
+	nodes    []uint32 // to expand
+	walked   []uint32 // the slots that the walk found
+
+	touched []uint64 // a bit for each granule read
+	// seen and inside back the walk's masks. They are all zero between queries, unless dirty.
+	seen, inside []uint64
+	dirty        bool
+}
+
+func (l *lane) reset(part int, f *Field, eligible rows.Eligible) {
+	l.part, l.field, l.eligible, l.masks, l.bounds, l.walks = uint32(part), f, eligible, nil, nil, false
+	l.slots, l.granules, l.wanted, l.nodes = l.slots[:0], l.granules[:0], l.wanted[:0], l.nodes[:0]
+	l.ceilings, l.walked = l.ceilings[:0], l.walked[:0]
+	l.touched = resize(l.touched, rows.Granules(rows.Granules(f.Len())))
+	clear(l.touched)
+	l.learnMasks(false)
+}
+
+// learnMasks takes all the filter's masks, if they are at hand or worth evaluating.
+func (l *lane) learnMasks(evaluate bool) {
+	if l.eligible != nil && (evaluate || l.eligible.AllCost() == 0) {
+		if masks, _ := l.eligible.All(); l.field.leads() {
+			l.masks = masks
+		}
+	}
+}
+
+// Has reports whether a slot's row is eligible.
+func (l *lane) Has(slot uint32) bool {
+	if l.masks != nil {
+		return l.masks[slot/rows.Granule]>>(slot%rows.Granule)&1 != 0
+	}
+	return l.eligible == nil || l.eligible.Has(l.field.row(slot))
+}
+
+// fill writes the eligible slots of len(out) granules from first on.
+func (l *lane) fill(first uint32, out []uint64) {
+	switch {
+	case l.masks != nil:
+		copy(out, l.masks[first:])
+	case l.field.leads():
+		l.eligible.Fill(int(first), out)
+	default:
+		clear(out)
+		base := first * rows.Granule
+		for i, row := range l.field.rowOf[base:min(int(base)+len(out)*rows.Granule, l.field.Len())] {
+			if l.eligible.Has(row) {
+				out[i/rows.Granule] |= 1 << (i % rows.Granule)
+			}
+		}
+	}
+}
+
+func (l *lane) touch(granule uint32) { l.touched[granule/64] |= 1 << (granule % 64) }
+
+func (l *lane) granulesTouched() (count int) {
+	for _, word := range l.touched {
+		count += bits.OnesCount64(word)
+	}
+	return count
+}
+
+// startWalk readies the lane's masks for a walk, restricted to chosen regions or not.
+func (l *lane) startWalk(restricted bool) {
+	if l.dirty { // a panic cut the last query short
+		clear(l.seen[:cap(l.seen)])
+	}
+	n := rows.Granules(l.field.Len())
+	l.walks, l.dirty, l.seen = true, true, resize(l.seen, n)
+	l.walk.Reset(l.field.graph, l.seen)
+	if restricted {
+		l.inside = resize(l.inside, n)
+		clear(l.inside)
+		l.walk.Inside = l.inside
+	}
+}
+
+// endWalk clears the marks that a walk left, and returns how many granules it touched.
+func (l *lane) endWalk() (granules int) {
+	for _, slot := range l.walked {
+		l.touch(slot / rows.Granule)
+	}
+	for i, word := range l.touched {
+		for ; word != 0; word &= word - 1 {
+			l.seen[i*64+bits.TrailingZeros64(word)] = 0
+			granules++
+		}
+	}
+	l.dirty = false
+	return granules
+}
+
+// queue adds a granule's slots to those to be priced.
+func (l *lane) queue(granule uint32, mask uint64) {
+	l.touch(granule)
+	first := uint32(bits.TrailingZeros64(mask))
+	if run := mask >> first; run&(run+1) != 0 {
+		l.slots = rows.Append(l.slots, int(granule), mask)
+		return
+	}
+	l.slots = appendRun(l.slots, granule*rows.Granule+first, bits.OnesCount64(mask))
+}
+
+// appendRun appends n numbers that count up from first.
+func appendRun(list []uint32, first uint32, n int) []uint32 {
+	end := len(list) + n
+	list, run := extend(list, (n+7)&^7)
+	for ; len(run) >= 8; run, first = run[8:], first+8 {
+		run[0], run[1], run[2], run[3] = first, first+1, first+2, first+3
+		run[4], run[5], run[6], run[7] = first+4, first+5, first+6, first+7
+	}
+	return list[:end]
+}
+
+// lift is the most that the sparse legs add to a key in a run of regions.
+func (t *traversal) lift(lo, hi uint32) float32 {
+	if !t.hybrid() {
+		return 0
+	}
+	var most uint16
+	for _, l := range t.routed {
+		if first, end := l.field.starts[lo], l.field.starts[hi]; first < end {
+			most = max(most, slices.Max(l.bounds[first/rows.Granule:rows.Granules(int(end))]))
+		}
+	}
+	return float32(most) * t.bonusUnit
+}

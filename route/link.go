@@ -1,0 +1,72 @@
+package route
+
+import (
+	"context"
+
+	"github.com/winnow/winnow/dense"
+	"github.com/winnow/winnow/hnsw"
+	"github.com/winnow/winnow/internal/section"
+	"github.com/winnow/winnow/internal/work"
+)
+
+const (
+	// A part gets a graph if it has graphRows vectors, and graphRowsPerRegion for each region of
+	// the table. A smaller part holds too few of any row's neighbours to be worth a walk.
+	graphRows, graphRowsPerRegion = 2048, 8
+	// linkRows is how many rows each node's candidates are drawn from, out of at most linkRegions
+	// regions in linkWidth branches. They trade build time for truer neighbours.
+	linkRows, linkRegions, linkWidth = 2400, 24, 8
+	// cellRows cuts a large region, such as many copies of one vector, so that linking stays linear.
+	cellRows = 384
+	// linkChunk is how many nodes a worker links at once; more share more of their cells.
+	linkChunk = 32768
+)
+
+func (m *Model) wantsGraph(vectors int) bool {
+	return vectors >= graphRows && vectors >= graphRowsPerRegion*m.Regions()
+}
+
+// writeGraph links each point to the nearest of the points in its own nearest regions.
+func (m *Model) writeGraph(ctx context.Context, crew work.Crew, w section.Writer, points dense.Points, starts []uint32) error {
+	cells := dense.Cells{Targets: points, Origins: m.centres}
+	firstCell := make([]uint32, 0, len(starts))
+	for r := range m.Regions() {
+		firstCell = append(firstCell, uint32(len(cells.Starts)))
+		size := int64(starts[r+1] - starts[r])
+		for piece, pieces := int64(0), (size+cellRows-1)/cellRows; piece < pieces; piece++ {
+			cells.Starts = append(cells.Starts, starts[r]+uint32(size*piece/pieces))
+			cells.Origin = append(cells.Origin, uint32(r))
+		}
+	}
+	firstCell = append(firstCell, uint32(len(cells.Starts)))
+	cells.Starts = append(cells.Starts, uint32(points.Len()))
+
+	builder := hnsw.NewBuilder(crew, points)
+	locators, finders := make([]locator, crew.Size()), make([]dense.Finder, crew.Size())
+	step := min(linkChunk, max(points.Len()/(4*crew.Size()), graphRows))
+	err := crew.Split(ctx, "linking graph", points.Len(), step, func(worker, lo, hi int) {
+		l, finder, nodes := &locators[worker], &finders[worker], points.Slice(lo, hi)
+		l.locate(m, nodes, linkWidth, linkRegions)
+		var probes []uint32
+		finder.Find(nodes, cells, hnsw.Candidates, func(i int) []uint32 {
+			own := uint32(runOf(cells.Starts, uint32(lo+i)))
+			probes = append(probes[:0], own)
+			covered := cells.Starts[own+1] - cells.Starts[own]
+			for _, near := range l.regions.Found(i) {
+				for cell := firstCell[near.Target]; cell < firstCell[near.Target+1] && covered < linkRows; cell++ {
+					if cell != own {
+						probes, covered = append(probes, cell), covered+cells.Starts[cell+1]-cells.Starts[cell]
+					}
+				}
+			}
+			return probes
+		})
+		for i := lo; i < hi && ctx.Err() == nil; i++ {
+			builder.Link(worker, i, finder.Found(i-lo))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return builder.Write(ctx, w)
+}

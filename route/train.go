@@ -1,0 +1,267 @@
+package route
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/winnow/winnow/dense"
+	"github.com/winnow/winnow/internal/rows"
+	"github.com/winnow/winnow/internal/work"
+	"github.com/viterin/vek/vek32"
+)
+
+const (
+	// regionRows is the usual size of a region. Smaller regions waste fewer rows, but there are more to rank.
+	_ = 0
+	// regionsPerRoot caps regions at this multiple of the root of the row count, which a million rows reach.
+	_ = 1
+	// samplePerRegion and samplePerBranch trade training time for truer centres.
+	samplePerRegion, samplePerBranch = 64, 256
+	// sampleBytes caps the sample's memory.
+	sampleBytes = 1 << 30
+	// fitRows is the sample that sets the space's mean and scale.
+	fitRows = 4096
+	// branchRounds and regionRounds are k-means iterations.
+	branchRounds, regionRounds = 8, 6
+	// trainWidth and assignWidth are how many branches a point's region is sought in.
+	trainWidth, assignWidth = 3, 8
+	// chunkRows is how many points a worker takes at once: enough to fill each cell's products.
+	chunkRows = 8192
+)
+
+// Source gives the vectors of one field, staged or stored. It must be safe for concurrent use.
+type Source interface {
+	// Has reports whether the row has a vector.
+	Has(row uint32) bool
+	// Vector returns the vector of a row that has one, in buf or in the source's own memory.
+	// buf has the field's dimension.
+	Vector(row uint32, buf []float32) []float32
+}
+
+// present returns the places in refs of the rows that have a vector. A nil source has none.
+func present(sources []Source, refs []rows.Ref) []uint32 {
+	places := make([]uint32, 0, len(refs))
+	for i, ref := range refs {
+		if s := sources[ref.Part]; s != nil && s.Has(ref.Row) {
+			places = append(places, uint32(i))
+		}
+	}
+	return places
+}
+
+// reader turns rows into points for one goroutine.
+type reader struct {
+	*dense.Encoder
+	sources []Source
+	buf     []float32
+}
+
+func newReaders(crew work.Crew, space *dense.Space, sources []Source) []reader {
+	readers := make([]reader, crew.Size())
+	for i := range readers {
+		readers[i] = reader{space.NewEncoder(), sources, make([]float32, space.Dimension)}
+	}
+	return readers
+}
+
+func (r *reader) read(ref rows.Ref) (point []float32, stored []byte) {
+	return r.Point(r.sources[ref.Part].Vector(ref.Row, r.buf))
+}
+
+func (r *reader) readInto(points dense.Points, i int, ref rows.Ref) {
+	point, _ := r.read(ref)
+	dense.Tame(point)
+	points.Set(i, point)
+}
+
+// Train clusters the vectors of refs, which should be the whole table, into a new model.
+// It reads only a sample, and gives the same model for the same input.
+func Train(ctx context.Context, crew work.Crew, spec dense.Spec, sources []Source, refs []rows.Ref) (*Model, error) {
+	places := present(sources, refs)
+	n, regions := len(places), 1
+	if n >= fewRows {
+		regions = min(n/regionRows, int(regionsPerRoot*math.Sqrt(float64(n))))
+	}
+	random := rand.New(rand.NewPCG(uint64(n), uint64(spec.Dimension)))
+	random.Shuffle(n, func(i, j int) { places[i], places[j] = places[j], places[i] })
+	places = places[:min(n, max(regions*samplePerRegion, fewRows), sampleBytes/(2*spec.Width()))]
+
+	fit := make([][]float32, min(len(places), fitRows))
+	for i := range fit {
+		ref := refs[places[i]]
+		fit[i] = sources[ref.Part].Vector(ref.Row, make([]float32, spec.Dimension))
+	}
+	m := &Model{space: dense.NewSpace(spec, fit), modelHeader: modelHeader{TrainedRows: uint64(n)}}
+	t := trainer{ctx: ctx, crew: crew, model: m, random: random, locators: make([]locator, crew.Size())}
+	t.sample = dense.NewPoints(max(len(places), 1), spec.Width())
+	readers := newReaders(crew, m.space, sources)
+	t.err = crew.Split(ctx, "sampling vectors", len(places), chunkRows, func(worker, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			readers[worker].readInto(t.sample, i, refs[places[i]])
+		}
+	})
+	t.trainBranches(int(math.Sqrt(2*float64(regions-1) + 1)))
+	t.trainRegions(regions)
+	if t.err != nil {
+		return nil, t.err
+	}
+	m.space.SetAnchors(m.branches)
+	m.encodeCentres()
+	return m, nil
+}
+
+// trainer runs k-means on a shuffled sample. After its first error it does nothing.
+type trainer struct {
+	ctx      context.Context
+	crew     work.Crew
+	model    *Model
+	random   *rand.Rand
+	sample   dense.Points
+	owners   []uint32
+	locators []locator
+	err      error
+}
+
+// assign gives each of the first n sampled points the owner that find returns for it.
+func (t *trainer) assign(n int, find func(l *locator, points dense.Points) *dense.Finder) {
+	t.owners = make([]uint32, n)
+	if t.err != nil {
+		return
+	}
+	t.err = t.crew.Split(t.ctx, "", n, chunkRows, func(worker, lo, hi int) {
+		finder := find(&t.locators[worker], t.sample.Slice(lo, hi))
+		for i := lo; i < hi; i++ {
+			t.owners[i] = finder.Found(i - lo)[0].Target
+		}
+	})
+}
+
+func (t *trainer) assignBranches(n int) {
+	t.assign(n, func(l *locator, points dense.Points) *dense.Finder {
+		nearestOf(&l.branches, points, t.model.branches, 1)
+		return &l.branches
+	})
+}
+
+// recentre moves each centre to the mean of the points that it owns, and returns the sums of their squared distances.
+func (t *trainer) recentre(centres dense.Points) (starts []uint32, squares []float32) {
+	starts, members := bucket(t.owners, centres.Len())
+	squares = make([]float32, centres.Len())
+	if t.err != nil {
+		return starts, squares
+	}
+	t.err = t.crew.Split(t.ctx, "", centres.Len(), 16, func(_, lo, hi int) {
+		var point, old []float32
+		sum := make([]float32, centres.Width)
+		for c := lo; c < hi; c++ {
+			own := members[starts[c]:starts[c+1]]
+			if len(own) == 0 {
+				continue
+			}
+			// Summing offsets from the old centre keeps the precision of a tight, distant cluster.
+			old = centres.Get(c, old)
+			clear(sum)
+			for _, i := range own {
+				point = t.sample.Get(int(i), point)
+				vek32.Sub_Inplace(point, old)
+				vek32.Add_Inplace(sum, point)
+				squares[c] += vek32.Dot(point, point)
+			}
+			vek32.DivNumber_Inplace(sum, float32(len(own)))
+			vek32.Add_Inplace(sum, old)
+			centres.Set(c, sum)
+		}
+	})
+	return starts, squares
+}
+
+func (t *trainer) trainBranches(count int) {
+	m, n := t.model, min(t.sample.Len(), count*samplePerBranch)
+	m.branches = dense.Points{Width: t.sample.Width, Halves: slices.Clone(t.sample.Slice(0, count).Halves)}
+	for range branchRounds {
+		t.assignBranches(n)
+		t.recentre(m.branches)
+	}
+	m.branches = chain(m.branches)
+}
+
+// trainRegions gives each branch regions in proportion to its points, then lets all the regions compete.
+func (t *trainer) trainRegions(count int) {
+	m, n := t.model, t.sample.Len()
+	t.assignBranches(n)
+	starts, members := bucket(t.owners, m.branches.Len())
+	m.centres, m.firsts = dense.Points{Width: t.sample.Width}, []uint32{0}
+	for b := range m.branches.Len() {
+		own := members[starts[b]:starts[b+1]]
+		if len(own) == 0 {
+			m.centres.Halves = append(m.centres.Halves, m.branches.Slice(b, b+1).Halves...)
+		}
+		for _, i := range own[:(int64(len(own))*int64(count)+int64(n)-1)/int64(n)] {
+			m.centres.Halves = append(m.centres.Halves, t.sample.Slice(int(i), int(i)+1).Halves...)
+		}
+		m.firsts = append(m.firsts, uint32(m.centres.Len()))
+	}
+	var squares []float32
+	for round := range regionRounds {
+		t.assign(n, func(l *locator, points dense.Points) *dense.Finder {
+			l.locate(m, points, trainWidth, 1)
+			return &l.regions
+		})
+		starts, squares = t.recentre(m.centres)
+		if t.crew.Progress != nil {
+			t.crew.Progress("training regions", round+1, regionRounds)
+		}
+	}
+	for r, square := range squares {
+		m.spreads = append(m.spreads, root(square/float32(max(starts[r+1]-starts[r], 1))))
+		m.Distortion += float64(square) / float64(n)
+	}
+}
+
+func (m *Model) encodeCentres() {
+	encoder, signSize, nibbleSize := m.space.NewEncoder(), m.space.SignBytes(), m.space.NibbleBytes()
+	m.signs, m.nibbles = make([]byte, m.Regions()*signSize), make([]byte, m.Regions()*nibbleSize)
+	var centre []float32
+	for r := range m.Regions() {
+		centre = m.centres.Get(r, centre)
+		encoder.Encode(m.signs[r*signSize:][:signSize], m.nibbles[r*nibbleSize:][:nibbleSize], centre, runOf(m.firsts, uint32(r)))
+	}
+}
+
+// chain orders points so that each is followed by its nearest unused one: like rows then lie together in a part.
+func chain(points dense.Points) dense.Points {
+	var finder dense.Finder
+	n := points.Len()
+	nearestOf(&finder, points, points, n)
+	used, ordered := make([]bool, n), dense.Points{Width: points.Width}
+	for at := 0; ordered.Len() < n; {
+		used[at] = true
+		ordered.Halves = append(ordered.Halves, points.Slice(at, at+1).Halves...)
+		if next := slices.IndexFunc(finder.Found(at), func(near dense.Near) bool { return !used[near.Target] }); next >= 0 {
+			at = int(finder.Found(at)[next].Target)
+		}
+	}
+	return ordered
+}
+
+// bucket sorts the places of owners by owner, stably: owner o has members[starts[o]:starts[o+1]].
+func bucket(owners []uint32, count int) (starts, members []uint32) {
+	starts, members = make([]uint32, count+2), make([]uint32, len(owners))
+	for _, owner := range owners {
+		starts[owner+2]++
+	}
+	for o := range count {
+		starts[o+2] += starts[o+1]
+	}
+	for i, owner := range owners {
+		members[starts[owner+1]] = uint32(i)
+		starts[owner+1]++
+	}
+	return starts[:count+1], members
+}
+
+func root(x float32) float32 { return float32(math.Sqrt(float64(x))) }
+
+var regionRows, regionsPerRoot = 128, 8.0

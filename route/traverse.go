@@ -1,0 +1,280 @@
+package route
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/winnow/winnow/dense"
+	"github.com/winnow/winnow/internal/rows"
+)
+
+var (
+	// A walk that does as well as reading n rows of regions reads seedShare*n and expands walkRate*n nodes.
+	seedShare, walkRate = 0.15, 0.005
+	// growth is how much each round adds to the clock. Less stops nearer the target, in more rounds.
+	growth = 1.25
+	// stepNodes is the fewest nodes expanded at once: their neighbours wait for memory together.
+	stepNodes = 8
+	minDepth  = 10
+	trace     func(t *traversal) bool
+)
+
+// traversal is one best-first search of the parts that share a model. It goes in rounds on a
+// clock that counts eligible rows' worth of effort, and after each asks whether that was enough.
+type traversal struct {
+	*Searcher
+	model  *Model
+	vector *dense.Query
+	weight float64
+
+	spare         []*lane
+	lanes, routed []*lane // routed lanes have regions
+	// The pacing crowd is the one that walks, if any does; the others must read further.
+	pacing, reading crowd
+	frontier        frontier
+
+	exact    bool
+	walking  bool
+	late     bool // the filter is applied after pricing
+	sparsely bool // so few rows are eligible that whole branches may have none
+
+	clock                    float32
+	opened, expanded, fenced int
+	filled                   int // granules of masks evaluated on demand
+	queued                   int
+
+	// cut is the key that a row must be able to reach to be worth pricing more closely.
+	cut   float32
+	depth int       // the number of rows that the cut is meant to keep
+	best  []float32 // the best depth estimates
+	pool  []candidate
+
+	coarse, fine batch
+	beam         beam
+
+	// In a hybrid query, sparse scores count as bonuses on keys.
+	bonusUnit            float32
+	denseBest, denseHope float32 // the best dense key seen, and the best expected of any row
+
+	picks []uint32
+	sums  []uint16
+	masks [64]uint64
+	slot  [1]uint32
+	ref   [1]rows.Ref
+}
+
+func (t *traversal) hybrid() bool { return t.query.Sparse != nil }
+
+// run searches the parts that were written under m.
+func (t *traversal) run(s *Searcher, m *Model) {
+	t.Searcher, t.model, t.vector, t.weight = s, m, s.legs[0].under(m), s.legs[0].Weight
+	t.exact = s.query.exact()
+	if t.exact {
+		t.vector.ReadyBounds()
+	} else {
+		t.vector.ReadyEstimates(siftSigmas(s.query.Recall))
+	}
+	if t.hybrid() {
+		t.bonusUnit = float32(s.query.Sparse.Unit() / (t.weight * t.vector.Slope()) * (1 + 1e-5))
+	}
+	lanes := t.openLanes()
+	if !s.query.Apart {
+		t.search(lanes)
+		return
+	}
+	for i := range lanes {
+		t.search(lanes[i : i+1])
+	}
+}
+
+// openLanes returns a lane for each part that may hold an eligible row, within the budget of parts.
+func (t *traversal) openLanes() []*lane {
+	n := 0
+	for part, f := range t.legs[0].Fields {
+		e := t.query.Eligible[part]
+		if f == nil || f.model != t.model || f.Len() == 0 || e != nil && e.AtMost() == 0 {
+			continue
+		}
+		if n == len(t.spare) {
+			t.spare = append(t.spare, new(lane))
+		}
+		t.spare[n].reset(part, f, e)
+		if t.hybrid() {
+			t.spare[n].bounds = t.query.Sparse.Bounds(part, rows.Granules(t.query.Rows[part]))
+		}
+		n++
+	}
+	lanes := t.spare[:n]
+	t.meter.Summaries += n
+	if limit := t.query.MaxParts; limit > 0 && t.meter.Parts+n > limit {
+		slices.SortStableFunc(lanes, func(a, b *lane) int { return cmp.Compare(t.promise(b), t.promise(a)) })
+		t.overBudget, lanes = true, lanes[:max(limit-t.meter.Parts, 0)]
+	}
+	return lanes
+}
+
+// promise rolls a part's region counts up into one figure: its rows, weighted by how near their branches are.
+func (t *traversal) promise(l *lane) (sum float64) {
+	if l.field.loose() {
+		return 0
+	}
+	const sharpness = 30 // per unit of key; branches differ by tenths
+	best := slices.Max(t.vector.AnchorKeys)
+	for b, key := range t.vector.AnchorKeys {
+		count := l.field.starts[t.model.firsts[b+1]] - l.field.starts[t.model.firsts[b]]
+		sum += float64(count) * math.Exp(sharpness*float64(key-best))
+	}
+	return sum
+}
+
+func (t *traversal) search(lanes []*lane) {
+	if len(lanes) == 0 || t.meter.Spent() {
+		return
+	}
+	t.start(lanes)
+	// Loose parts, and all parts when there is nothing to gain by routing, are read whole.
+	for _, l := range lanes {
+		if !slices.Contains(t.routed, l) {
+			t.gather(l, 0, uint32(l.field.Len()), t.denseHope)
+		}
+	}
+	if len(t.routed) > 0 {
+		t.startFrontier()
+		for goal := t.firstGoal(); t.round(goal) && !t.enough(goal); goal *= growth {
+			goal = max(goal, t.progress())
+		}
+	}
+	t.price()
+	t.offerPool()
+	t.finish()
+}
+
+func (t *traversal) start(lanes []*lane) {
+	t.lanes, t.routed = lanes, t.routed[:0]
+	for _, l := range lanes {
+		if !l.field.loose() && t.report.Plan != Enumerate {
+			t.routed = append(t.routed, l)
+		}
+	}
+	t.fenced, t.clock, t.opened, t.expanded, t.filled, t.queued = 0, 0, 0, 0, 0, 0
+	t.depth, t.best, t.pool = max(t.top.K(), minDepth), t.best[:0], t.pool[:0]
+	if t.cut = t.thresholdKey(); t.query.Apart {
+		t.cut = lowest
+	}
+	t.denseBest, t.denseHope = lowest, float32(math.Inf(1))
+	t.beam.reset()
+	t.judgeDensity()
+	t.chooseWalkers()
+}
+
+// judgeDensity notes whether eligible rows are known to be scarce.
+func (t *traversal) judgeDensity() {
+	t.sparsely = t.report.Counted && t.report.Eligible < t.meter.GranulesTotal*rows.Granule/4
+}
+
+func (t *traversal) chooseWalkers() {
+	plan, forced := t.report.Plan, t.query.Plan != ""
+	t.pacing, t.reading = crowd{lanes: t.pacing.lanes[:0]}, crowd{lanes: t.reading.lanes[:0]}
+	walks := (plan == Graph || plan == RegionGraph || plan == Postfilter) && !t.hybrid()
+	t.late = plan == Postfilter
+	for _, l := range t.routed {
+		if !walks || !l.field.worthWalking() && !(forced && l.field.graph.Exists()) {
+			t.reading.lanes = append(t.reading.lanes, l)
+			continue
+		}
+		t.pacing.lanes = append(t.pacing.lanes, l)
+		if l.startWalk(plan == RegionGraph); l.eligible != nil && !t.late {
+			l.walk.Eligible = l
+		}
+	}
+	t.walking = len(t.pacing.lanes) > 0
+	t.sparsely = t.sparsely && !t.late
+	if !t.walking {
+		t.pacing, t.reading = t.reading, t.pacing
+	}
+}
+
+// share is the part of the clock that the pacing crowd spends reading regions.
+func (t *traversal) share() float64 {
+	if t.walking {
+		return seedShare
+	}
+	return 1
+}
+
+// progress is the clock that the regions taken so far amount to.
+func (t *traversal) progress() float64 {
+	if t.walking {
+		return 0
+	}
+	return float64(t.pacing.eligible)
+}
+
+// round works until the clock reaches goal, and reports whether anything is left to do.
+func (t *traversal) round(goal float64) bool {
+	t.clock = float32(goal)
+	more := true
+	for more && float64(t.pacing.eligible) < goal*t.share() && !t.meter.Cut {
+		if more = t.advance(&t.pacing); t.pacing.next%32 == 0 {
+			t.reconsiderFilter()
+			t.meter.Spent()
+		}
+	}
+	for len(t.reading.lanes) > 0 && (!more || float64(t.reading.next)*t.share() < float64(t.pacing.next)) &&
+		!t.meter.Cut && t.advance(&t.reading) {
+	}
+	t.price()
+	if t.walking && more {
+		t.walkUntil(goal)
+	}
+	return more && !t.meter.Spent()
+}
+
+// reconsiderFilter evaluates the filter whole once doing so on demand has cost half as much, and
+// from then on skips branches that hold no eligible row.
+func (t *traversal) reconsiderFilter() {
+	if t.report.Counted || t.filled == 0 {
+		return
+	}
+	whole := 0
+	for _, l := range t.lanes {
+		if l.eligible != nil {
+			whole += l.eligible.AllCost()
+		}
+	}
+	// Finding almost nothing so far means that the eligible rows lie far away.
+	if barren := 100*t.pacing.eligible < t.pacing.rows; !barren && 2*t.filled*costFillGranule < whole {
+		return
+	}
+	t.countEligible(true)
+	for _, l := range t.lanes {
+		l.learnMasks(true)
+	}
+	t.judgeDensity()
+}
+
+// finish counts what the lanes touched, and clears the marks that a walk left.
+func (t *traversal) finish() {
+	for _, l := range t.lanes {
+		granules := l.granulesTouched()
+		if l.walks {
+			granules = l.endWalk()
+		}
+		if granules > 0 {
+			t.meter.Parts++
+			t.meter.Granules += granules
+		}
+		if l.walks {
+			t.meter.Adjacency += l.walk.Reads
+			t.meter.Bytes += int64(l.walk.Reads) * 128
+		}
+	}
+}
+
+func (t *traversal) release() {
+	for _, l := range t.spare {
+		l.field, l.eligible, l.masks, l.bounds = nil, nil, nil, nil
+	}
+	t.model = nil
+}
