@@ -4,27 +4,33 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/winnow/winnow/internal/partfile"
 	"github.com/winnow/winnow/internal/section"
+	"github.com/winnow/winnow/internal/table"
+	"github.com/winnow/winnow/internal/vfs"
 )
 
 // Errors to test for with [errors.Is].
 var (
 	// ErrClosed reports a call on an index, snapshot or batch that has ended.
-	ErrClosed = errors.New("closed")
+	ErrClosed = table.ErrClosed
 	// ErrNoIndex reports a directory that holds no index, when the options forbid creating one.
-	ErrNoIndex = errors.New("no index")
+	ErrNoIndex = table.ErrNoIndex
 	// ErrLocked reports that the index is already open for writing.
-	ErrLocked = errors.New("the index is locked by another writer")
+	ErrLocked = vfs.ErrLocked
 	// ErrReadOnly reports a write to an index opened with [Options.ReadOnly].
-	ErrReadOnly = errors.New("the index is read-only")
+	ErrReadOnly = table.ErrReadOnly
 	// ErrNotFound reports an id that no document has.
 	ErrNotFound = errors.New("no such document")
 	// ErrInvalid reports a document, query or option that cannot be used. Nothing was changed.
-	ErrInvalid = errors.New("invalid")
+	ErrInvalid = table.ErrInvalid
+	// ErrConflict reports a put that would have replaced another tenant's document, or one whose
+	// id was generated at the same time. Nothing was changed.
+	ErrConflict = table.ErrConflict
 	// ErrDamaged reports a file whose bytes are not those that were written. The message names it.
 	ErrDamaged = section.ErrDamaged
 	// ErrFormat reports a file written in a format that this version does not read.
-	ErrFormat = errors.New("unknown format version")
+	ErrFormat = partfile.ErrVersion
 )
 
 // DocumentError says which document was refused, and why. It matches [ErrInvalid].

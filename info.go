@@ -1,5 +1,14 @@
 package winnow
 
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/winnow/winnow/internal/manifest"
+	"github.com/winnow/winnow/internal/table"
+)
+
 // Info describes an index as of one commit.
 type Info struct {
 	// Commit counts the commits and merges since the index was created.
@@ -8,8 +17,9 @@ type Info struct {
 	Rows    int `json:"rows"`
 	Deleted int `json:"deleted"`
 	Parts   int `json:"parts"`
+	// Regions counts the dense fields' regions, which all parts share.
 	Regions int `json:"regions"`
-	// Bytes is the size of the index's files, and Structures its split by structure.
+	// Bytes is the size of the index's parts and models, and Structures its split by structure.
 	Bytes      int64            `json:"bytes"`
 	Structures map[string]int64 `json:"structures"`
 	Fields     []FieldInfo      `json:"fields"`
@@ -38,19 +48,35 @@ type PartInfo struct {
 	Bytes   int64  `json:"bytes"`
 }
 
-// Counters are totals since Open, for export to metrics.
-type Counters struct {
-	Searches        int64 `json:"searches"`
-	PartialSearches int64 `json:"partial_searches"`
-	FailedSearches  int64 `json:"failed_searches"`
-	BytesTouched    int64 `json:"bytes_touched"`
-	Commits         int64 `json:"commits"`
-	RowsPut         int64 `json:"rows_put"`
-	RowsDeleted     int64 `json:"rows_deleted"`
-	Merges          int64 `json:"merges"`
-	FailedMerges    int64 `json:"failed_merges"`
-	RowsMerged      int64 `json:"rows_merged"`
-	BytesWritten    int64 `json:"bytes_written"`
-	// WriteStalls counts the commits that waited for merges to catch up.
-	WriteStalls int64 `json:"write_stalls"`
+// Info describes the latest commit.
+func (ix *Index) Info() (info Info, err error) {
+	err = ix.view(func(s *table.Snapshot) error {
+		info = Info{
+			Commit: s.Commit, Rows: s.Rows, Parts: len(s.PartRows), Structures: s.Structures(),
+			Fields: []FieldInfo{}, Attributes: map[string]string{}, PartList: []PartInfo{},
+		}
+		for _, size := range info.Structures {
+			info.Bytes += size
+		}
+		for _, part := range s.Parts() {
+			info.PartList, info.Deleted = append(info.PartList, PartInfo(part)), info.Deleted+part.Deleted
+		}
+		for _, name := range slices.Sorted(maps.Keys(s.Schema.Fields)) {
+			field := s.Schema.Fields[name]
+			described := FieldInfo{Name: name, Kind: string(field.Kind)}
+			if field.Kind == manifest.Dense {
+				described.Dimension, described.Metric, described.Float16 = field.Spec.Dimension, metrics[field.Spec.Metric], field.Spec.Half
+			}
+			info.Fields = append(info.Fields, described)
+		}
+		for name, held := range s.Schema.Attributes {
+			info.Attributes[name] = held.String()
+		}
+		if analysis := s.Schema.Analysis; analysis != nil {
+			info.Analyzer = analysis.String()
+		}
+		info.Regions, err = s.Regions(context.Background())
+		return err
+	})
+	return info, err
 }

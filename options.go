@@ -25,6 +25,8 @@ type Options struct {
 	Text *TextSettings
 	// Analyzer replaces the built-in analysis, and must be given at every Open that uses text.
 	Analyzer Analyzer
+	// BM25 sets the scoring of new text fields, and is stored with them. Nil means K1 0.9 and B 0.4.
+	BM25 *BM25
 	// TenantAttribute is the string attribute that [Index.Tenant] reads. Empty means "tenant".
 	TenantAttribute string
 
@@ -63,6 +65,10 @@ type DenseOptions struct {
 // TextSettings chooses the built-in analyzer's language, stemming, stop words and accent folding.
 // The zero value is English.
 type TextSettings = text.Settings
+
+// BM25 holds the parameters of text scoring: K1 is how slowly repeats of a term stop counting,
+// and B, from 0 to 1, is how much a document's length counts against it.
+type BM25 struct{ K1, B float64 }
 
 // Analyzer turns text into terms. It is called from several goroutines at once.
 type Analyzer interface {

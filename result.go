@@ -19,6 +19,13 @@ type Result struct {
 	Next Cursor `json:"next,omitzero"`
 	// Explanation is set under [Query.Explain].
 	Explanation *Explanation `json:"explanation,omitempty"`
+
+	// legs backs every hit's Legs.
+	legs []float64
+}
+
+func (r *Result) reset() {
+	*r = Result{Hits: r.Hits[:0], Stats: Stats{Blocks: r.Stats.Blocks[:0]}, legs: r.legs[:0]}
 }
 
 // Hit is one document found.
@@ -39,15 +46,22 @@ type Hit struct {
 // examined, distances computed, posting blocks decoded and skipped by type, and bytes touched.
 type Stats = work.Stats
 
-// Explanation is the planner's account of one search.
-type Explanation struct{}
-
-// Cursor is a place in a query's hits. It is opaque, safe in a URL, and zero at the start.
-type Cursor struct {
-	score float64
-	id    string
-	rank  int
+// Explanation is the planner's account of one search. The work that it did is in [Result.Stats].
+type Explanation struct {
+	// Reason says why [Result.Plan] was chosen, or changed in mid-query.
+	Reason string `json:"reason,omitempty"`
+	// Eligible counts the live documents that pass the filter. Unless Counted, the search did not
+	// need to find them all, and it is an upper bound.
+	Eligible int  `json:"eligible"`
+	Counted  bool `json:"counted"`
+	// Estimates has each plan that was considered, cheapest first.
+	Estimates []Estimate `json:"estimates"`
+	// Micros is the time that the search took.
+	Micros float64 `json:"micros"`
 }
 
-// IsZero reports whether c is the start, or as [Result.Next], the end.
-func (c Cursor) IsZero() bool { return c.rank == 0 }
+// Estimate is what the planner expected a plan to cost.
+type Estimate struct {
+	Plan   string  `json:"plan"`
+	Micros float64 `json:"micros"`
+}

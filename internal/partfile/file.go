@@ -2,13 +2,13 @@ package partfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
-	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
@@ -132,6 +132,16 @@ func (f *File) Trust() {
 	}
 }
 
+// Trusted reports whether every block has been checked or trusted.
+func (f *File) Trusted() bool {
+	for i := range f.checked {
+		if !f.checked[i].Load() {
+			return false
+		}
+	}
+	return true
+}
+
 // Load reads in and checks the sections whose names start with prefix. If ctx ends first, it
 // returns ctx's error and the next call carries on from there.
 func (f *File) Load(ctx context.Context, prefix string) error {
@@ -163,19 +173,41 @@ func (f *File) load(ctx context.Context, lo, hi int) (err error) {
 		if f.checked[block].Load() {
 			continue
 		}
-		start, end := block*blockSize, min((block+1)*blockSize, len(f.body))
-		f.Populate(start, end)
-		if checksum(f.body[start:end]) != f.sums[block] {
-			return damaged(f.Path, "bytes %d to %d do not match their checksum", start, end)
-		}
-		f.checked[block].Store(true)
-		// Looking after the block, not before, lets even calls that are out of time make headway.
-		if deadline, ok := ctx.Deadline(); ok && end < hi && time.Until(deadline) <= 0 {
-			return context.DeadlineExceeded
-		}
-		if err := ctx.Err(); err != nil && end < hi {
+		if err := f.checkBlock(block); err != nil {
 			return err
 		}
+		// Looking after the block, not before, lets even calls that are out of time make headway.
+		if (block+1)*blockSize >= hi {
+			break
+		}
+		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= 0 {
+			return context.DeadlineExceeded
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *File) checkBlock(block int) error {
+	start, end := block*blockSize, min((block+1)*blockSize, len(f.body))
+	f.Populate(start, end)
+	if checksum(f.body[start:end]) != f.sums[block] {
+		return damaged(f.Path, "bytes %d to %d do not match their checksum", start, end)
+	}
+	f.checked[block].Store(true)
+	return nil
+}
+
+// Verify checks every byte of the body afresh, and tells progress of each block's size.
+func (f *File) Verify(ctx context.Context, progress func(bytes int)) (err error) {
+	defer f.Recover(debug.SetPanicOnFault(true), &err)
+	for block := range f.sums {
+		if err := cmp.Or(ctx.Err(), f.checkBlock(block)); err != nil {
+			return err
+		}
+		progress(min(blockSize, len(f.body)-block*blockSize))
 	}
 	return nil
 }
@@ -186,7 +218,7 @@ func (f *File) Holds(panicked any) bool {
 	return ok && fault.Addr()-view.Address(f.Bytes()) < uintptr(len(f.Bytes()))
 }
 
-// Recover turns a runtime panic from reading the file into an error that names it. Use it as
+// Recover turns a panic from reading the file into an error that names it. Use it as
 //
 //	defer f.Recover(debug.SetPanicOnFault(true), &err)
 func (f *File) Recover(panicOnFault bool, err *error) {
@@ -200,11 +232,6 @@ func (f *File) Recover(panicOnFault bool, err *error) {
 func (f *File) Blame(panicked any) error {
 	if f.Holds(panicked) {
 		return damaged(f.Path, "the file was cut short or became unreadable while in use")
-	}
-	if _, ok := panicked.(runtime.Error); !ok {
-		if _, ok := panicked.(string); !ok {
-			panic(panicked)
-		}
 	}
 	return damaged(f.Path, "its sections contradict each other: %v", panicked)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow/internal/section"
+	"github.com/winnow/winnow/internal/view"
 )
 
 // Encode appends the record of fields to b: each name and value, after its length, in order of name.
@@ -48,12 +49,9 @@ type Records struct {
 	Data   []byte
 }
 
-// StartsSection must be checked before a record is looked up; the data can be checked by record.
-const StartsSection = "starts"
-
 // Open returns a part's records, which point into r.
 func Open(r section.Reader) Records {
-	return Records{Starts: section.Get[uint64](r, StartsSection), Data: r.Section("data")}
+	return Records{Starts: section.Get[uint64](r, "starts"), Data: r.Section("data")}
 }
 
 // At returns a row's record.
@@ -62,6 +60,14 @@ func (r Records) At(row uint32) []byte {
 		return nil
 	}
 	return r.Data[r.Starts[row]:r.Starts[row+1]]
+}
+
+// Place returns the bytes from which At learns where a row's record lies.
+func (r Records) Place(row uint32) []byte {
+	if int(row)+1 >= len(r.Starts) {
+		return nil
+	}
+	return view.Bytes(r.Starts[row : row+2])
 }
 
 // Write stores the records of n rows.
@@ -73,5 +79,5 @@ func Write(w section.Writer, n int, record func(row int) []byte) {
 		w.Append(b)
 		starts[row+1] = starts[row] + uint64(len(b))
 	}
-	section.Put(w, StartsSection, starts)
+	section.Put(w, "starts", starts)
 }

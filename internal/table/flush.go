@@ -1,0 +1,175 @@
+package table
+
+import (
+	"context"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"strconv"
+
+	"github.com/winnow/winnow/internal/ids"
+	"github.com/winnow/winnow/internal/rows"
+)
+
+// writtenPart is a part that its batch has not yet committed.
+type writtenPart struct {
+	*member
+	// places gives each row's place in the batch, less first.
+	first  int
+	places []uint32
+	// generated is the stage's rows that had no id, as masks, or nil.
+	generated *rows.Mask
+}
+
+func (b *Batch) needsIDs() bool {
+	return slices.ContainsFunc(b.stages, func(s *stage) bool { return s.unnamed > 0 })
+}
+
+// flushEarly writes the stages out before the commit, to free their memory.
+func (b *Batch) flushEarly(ctx context.Context) error {
+	b.open = nil
+	return b.flush(ctx)
+}
+
+// flush writes every stage as a part.
+func (b *Batch) flush(ctx context.Context) (err error) {
+	b.analyser.drain()
+	t := b.table
+	s, err := t.Pin()
+	if err != nil {
+		return err
+	}
+	defer s.Release()
+	defer s.Recover(debug.SetPanicOnFault(true), &err)
+
+	b.stages = slices.DeleteFunc(b.stages, func(s *stage) bool { return s.ids.Len() == 0 }) // its first row was refused
+	generated, err := b.generateIDs(ctx, s)
+	if err != nil {
+		return err
+	}
+	sources := make([]source, len(b.stages))
+	for i, staged := range b.stages {
+		if sources[i], err = staged.source(); err != nil {
+			return err
+		}
+	}
+	if err := b.trainModels(ctx, s, sources); err != nil {
+		return err
+	}
+	for i, staged := range b.stages {
+		models := slices.Concat(s.models, b.models)
+		p, order, err := t.writePart(ctx, t.config.Crew, b.schema, models, sources[i:i+1], staged.lastVersions())
+		if err != nil {
+			return err
+		}
+		written := &writtenPart{newMember(p, b.partRows > 0), staged.first, make([]uint32, len(order)), generated[i]}
+		for row, ref := range order {
+			written.places[row] = ref.Row
+		}
+		b.written = append(b.written, written)
+		staged.discard()
+		*staged, sources[i] = stage{}, source{}
+	}
+	b.stages = nil
+	return nil
+}
+
+// lastVersions returns the stage's rows, less those whose id a later one has.
+func (s *stage) lastVersions() []rows.Ref {
+	replaced := make([]bool, s.ids.Len())
+	ids.Index(s.ids, func(row uint32) { replaced[row] = true })
+	refs := make([]rows.Ref, 0, len(replaced))
+	for row, gone := range replaced {
+		if !gone {
+			refs = append(refs, rows.Ref{Row: uint32(row)})
+		}
+	}
+	return refs
+}
+
+// generateIDs gives each unnamed row the counter's next value that no row of the snapshot or the
+// batch has. It returns each stage's unnamed rows.
+func (b *Batch) generateIDs(ctx context.Context, s *Snapshot) ([]*rows.Mask, error) {
+	generated := make([]*rows.Mask, len(b.stages))
+	if !b.needsIDs() {
+		return generated, nil
+	}
+	taken, err := each(ctx, slices.Concat(s.members, b.members()), (*member).openIDs)
+	if err != nil {
+		return nil, err
+	}
+	for _, staged := range b.stages {
+		if staged.unnamed < staged.ids.Len() {
+			taken = append(taken, ids.Index(staged.ids, nil))
+		}
+	}
+	b.nextID = max(b.nextID, s.nextID)
+	next := func() string {
+		for {
+			id := strconv.FormatUint(b.nextID, 10)
+			b.nextID++
+			key, free := ids.NewKey(id), true
+			for i, table := range taken {
+				if row, found := table.Find(key); found && (i >= len(s.members) || s.members[i].isLive(row)) {
+					free = false
+				}
+			}
+			if free {
+				return id
+			}
+		}
+	}
+	for i, staged := range b.stages {
+		if staged.unnamed == 0 {
+			continue
+		}
+		var named ids.List
+		generated[i] = &rows.Mask{Words: make([]uint64, rows.Granules(staged.ids.Len()))}
+		for row := range uint32(staged.ids.Len()) {
+			id := staged.ids.At(row)
+			if id == "" {
+				id = next()
+				generated[i].Words[row/rows.Granule] |= 1 << (row % rows.Granule)
+				b.generated = append(b.generated, id)
+			}
+			named.Append(id)
+		}
+		staged.ids = named
+	}
+	return generated, nil
+}
+
+func (b *Batch) members() []*member {
+	members := make([]*member, len(b.written))
+	for i, p := range b.written {
+		members[i] = p.member
+	}
+	return members
+}
+
+// trainModels trains each dense field that has no model, or whose model this batch alone outgrows.
+// Small batches never do, so they stay cheap, and leave retraining to the merger.
+func (b *Batch) trainModels(ctx context.Context, s *Snapshot, staged []source) error {
+	for _, field := range slices.Sorted(maps.Keys(b.vectors)) {
+		if current := newest(slices.Concat(s.models, b.models), field); current != nil {
+			centres, err := current.open(ctx)
+			if err != nil {
+				return err
+			}
+			if !centres.Outgrown(b.vectors[field]) {
+				continue
+			}
+		}
+		spec, members := b.schema.Fields[field].Spec, slices.Concat(s.members, b.members())
+		if held, known := s.Schema.Fields[field]; known && held.Spec != spec {
+			return Invalid("batch", "field %q now holds %v", field, held)
+		}
+		m, err := b.table.train(ctx, b.table.config.Crew, field, spec, members, staged)
+		if err != nil {
+			return err
+		}
+		m.puts = s.puts + int64(b.rows)
+		b.models = append(b.models, m)
+	}
+	return nil
+}
