@@ -55,14 +55,24 @@ func TestHalvesRoundTrip(t *testing.T) {
 	})
 }
 
-func TestToHalfRoundsToNearestEven(t *testing.T) {
+func TestToHalfRoundsToNearest(t *testing.T) {
 	src := []float32{infinity, -infinity, 1e9, 1e-40, math.Float32frombits(0x7fc00000)}
 	want := []uint16{0x7c00, 0xfc00, 0x7c00, 0, 0x7e00}
 	for h := range uint16(0x7c00) {
 		middle := (halfValue(h) + halfValue(h+1)) / 2
-		src = append(src, math.Nextafter32(middle, 0), -middle, math.Nextafter32(middle, infinity))
-		want = append(want, h, 0x8000|(h+h&1), h+1)
+		src = append(src, math.Nextafter32(middle, 0), math.Nextafter32(middle, infinity))
+		want = append(want, h, h+1)
 	}
+	checkToHalf(t, src, want)
+}
+
+func TestToHalfTiesGoToEven(t *testing.T) {
+	checkToHalf(t,
+		filled(0x7c00, func(h int) float32 { return -(halfValue(uint16(h)) + halfValue(uint16(h+1))) / 2 }),
+		filled(0x7c00, func(h int) uint16 { return uint16(0x8000 | (h + h&1)) }))
+}
+
+func checkToHalf(t *testing.T, src []float32, want []uint16) {
 	everyTarget(t, func(t *testing.T) {
 		got := make([]uint16, len(src))
 		ToHalf(got, src)
