@@ -1,0 +1,98 @@
+package study
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/bench"
+)
+
+// knob is one setting of a system.
+type knob struct {
+	name  string
+	query winnow.Query
+	// recall is what it reached on the tune queries, if it was tuned.
+	recall float64
+}
+
+func (s session) recallKnob(system string, recall float64) knob {
+	trial := bench.Trial{K: s.K, Asked: recall}
+	k := knob{name: trial.Setting(), query: trial.Query()}
+	if k.query.Apart = system == base; system == scan {
+		k.query.Plan = scan // the engine's name for it too
+	}
+	return k
+}
+
+// fixedKnob is the setting of a system that is not tuned.
+func (s session) fixedKnob(system string, w *bench.Workload) knob {
+	if system == route && w.HasDense() {
+		return s.recallKnob(system, s.Target)
+	}
+	return s.recallKnob(system, 1)
+}
+
+// ladders lists the ways to spend less, each from its cheapest setting up. The first ends with
+// exact search, so one setting at least reaches any target.
+func (s session) ladders(system string, w *bench.Workload) [][]knob {
+	var recalls, slacks, regionBudgets, partBudgets []knob
+	for _, recall := range []float64{0.5, 0.6, 0.7, 0.8, 0.85, 0.88, 0.9, 0.91, 0.92, 0.93, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 1} {
+		recalls = append(recalls, s.recallKnob(system, recall))
+	}
+	exact := s.recallKnob(system, 1)
+	for _, slack := range []float64{2, 1, 0.6, 0.4, 0.3, 0.2, 0.1, 0.05, 0} {
+		k := exact
+		if k.query.Slack = slack; slack > 0 {
+			k.name = fmt.Sprint("slack ", slack)
+		}
+		slacks = append(slacks, k)
+	}
+	if system != route {
+		return [][]knob{recalls, slacks}
+	}
+	for regions := 4; regions <= 1024 && w.HasDense(); regions += regions / 2 {
+		k := exact
+		k.name, k.query.MaxRegions = fmt.Sprint(regions, " regions"), regions
+		regionBudgets = append(regionBudgets, k)
+	}
+	for budget := parts / 2; budget < parts; budget++ {
+		k := exact
+		k.name, k.query.MaxParts = fmt.Sprint(budget, " parts"), budget
+		partBudgets = append(partBudgets, k)
+	}
+	return [][]knob{recalls, slacks, regionBudgets, partBudgets}
+}
+
+// hopeless is how many times the best setting's time a rival may take before it is abandoned.
+const hopeless = 10
+
+// tune finds the setting that touches the fewest bytes among those that reach the target.
+func (s session) tune(ctx context.Context, ix *bench.Index, w *bench.Workload, system string) (knob, error) {
+	best, leastBytes, limit := s.recallKnob(system, 1), math.Inf(1), time.Duration(math.MaxInt64)
+	for _, ladder := range s.ladders(system, w) {
+		for _, k := range ladder {
+			queries, err := w.Prepare(k.query)
+			if err != nil {
+				return best, err
+			}
+			samples, err := bench.PassOf(bench.Searches(ctx, ix.Index, queries))(len(queries), limit)
+			if err != nil {
+				return best, fmt.Errorf("%s with %s: %w", system, k.name, err)
+			}
+			c := s.costsOf(w, samples)
+			bytes := mean(c["bytes"])
+			if len(samples) < len(queries) || bytes >= leastBytes {
+				break
+			}
+			if k.recall = mean(c[recallCounter]); k.recall >= s.Target {
+				best, leastBytes = k, bytes
+				limit = time.Duration(hopeless*mean(c[microsCounter])*float64(len(queries))) * time.Microsecond
+				break
+			}
+		}
+	}
+	return best, nil
+}
