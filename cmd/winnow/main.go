@@ -41,7 +41,7 @@ func rootCommand() *cobra.Command {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
-	root.AddCommand(indexCommand(), searchCommand(), getCommand(), infoCommand(), tuneCommand(),
+	root.AddCommand(indexCommand(), searchCommand(), getCommand(), infoCommand(), tuneCommand(), evalCommand(), benchCommand(),
 		deleteCommand(), compactCommand(), backupCommand(), verifyCommand(), cpuCommand())
 	return root
 }
