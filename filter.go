@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/winnow/winnow/internal/filter"
+	"github.com/winnow/winnow/internal/table"
 )
 
 // Value is an attribute of one document: a string, an integer, a float, a boolean, a time, or a
@@ -76,9 +77,9 @@ type Filter struct{ expr *filter.Expr }
 func ParseFilter(text string) (Filter, error) {
 	expr, err := filter.Parse(text)
 	if err != nil {
-		expr = filter.Invalid(err)
+		return Filter{filter.Invalid(err)}, table.Invalid("filter", "%w", err)
 	}
-	return Filter{expr}, err
+	return Filter{expr}, nil
 }
 
 func compare[T Scalar](attribute string, relation filter.Relation, scalars ...T) Filter {

@@ -86,7 +86,7 @@ func (x *indexer) run(cmd *cobra.Command, dir string) error {
 	ix, undo, err := create(dir, x.options)
 	if err != nil {
 		undo()
-		return err
+		return wrongCall(err)
 	}
 	done, err := load(cmd.Context(), ix, reader, x.batch, shown)
 	if err != nil {

@@ -46,8 +46,9 @@ func TestAFailedIndexChangesNothing(t *testing.T) {
 			t.Errorf("interrupted: %+v", o)
 		}
 	}
-	fail(t, exitFailure, "dot", "index", "ix", "--dense", "docs.fbin", "--metric", "l2")
-	fail(t, exitFailure, "", "index", "ix", "--docs", "docs.jsonl", "--language", "german")
+	fail(t, exitUsage, "dot", "index", "ix", "--dense", "docs.fbin", "--metric", "l2")
+	fail(t, exitUsage, "english", "index", "ix", "--docs", "docs.jsonl", "--language", "german")
+	fail(t, exitUsage, "klingon", "index", "new", "--docs", "docs.jsonl", "--language", "klingon")
 	if after := contents(t, "."); !maps.Equal(before, after) {
 		t.Errorf("%d files became %d, or changed", len(before), len(after))
 	}
@@ -111,6 +112,7 @@ func TestWrongCallsExitWithTwo(t *testing.T) {
 		"search ix apple --recall 1.5":          "at most 1",
 		"search ix apple --recall 0.9 --exact":  "exact",
 		"search ix apple --plan guess":          "scan",
+		"search ix apple --plan graph":          "dense leg",
 		"search ix apple --weight txet=2":       "txet",
 		"search ix apple --weight text=-1":      "negative",
 		"search ix apple --filter price<":       "column 7",

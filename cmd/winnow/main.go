@@ -35,6 +35,10 @@ func rootCommand() *cobra.Command {
 		Short: "Index and search text, sparse vectors and dense vectors",
 		Example: `  winnow index notes --docs examples/corpus.jsonl
   winnow search notes "why does bread rise"`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cmd.PrintErrln(cmd.UsageString())
+			return usagef("give a command")
+		},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

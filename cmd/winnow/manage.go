@@ -22,14 +22,14 @@ func withIndex(cmd *cobra.Command, dir string, options winnow.Options, use func(
 	options.MustExist, options.Progress = true, shown.report
 	ix, err := winnow.Open(dir, options)
 	if err != nil {
-		return err
+		return wrongCall(err)
 	}
 	return cmp.Or(use(ix, shown), ix.Close())
 }
 
-// wrongFilter makes a fault in the filter of --filter a wrong call.
-func wrongFilter(err error) error {
-	if _, ok := errors.AsType[*winnow.FilterError](err); ok {
+// wrongCall is for a library call whose every input comes from the command line.
+func wrongCall(err error) error {
+	if errors.Is(err, winnow.ErrInvalid) {
 		return usageError{err}
 	}
 	return err
@@ -53,7 +53,7 @@ func deleteCommand() *cobra.Command {
 			}
 			filter, err := winnow.ParseFilter(text)
 			if err != nil {
-				return wrongFilter(err)
+				return wrongCall(err)
 			}
 			return withIndex(cmd, args[0], winnow.Options{}, func(ix *winnow.Index, shown *progress) error {
 				batch := ix.NewBatch(winnow.BatchOptions{})
@@ -63,7 +63,7 @@ func deleteCommand() *cobra.Command {
 				}
 				done, err := batch.Commit(cmd.Context())
 				if err != nil {
-					return wrongFilter(err)
+					return wrongCall(err)
 				}
 				awaitMerges(cmd, ix, shown)
 				cmd.PrintErrln("deleted", counted(done.Deleted, "document"))

@@ -100,7 +100,10 @@ func (p *printer) printTable(out *bytes.Buffer, id string, a *answer) error {
 	} else if r.Exact {
 		quality = "exact"
 	}
-	fmt.Fprintf(out, "%s in %.0f µs (%s, plan %s)\n", counted(len(r.Hits), "hit"), micros(a.took), quality, r.Plan)
+	if r.Plan != "" {
+		quality += ", plan " + r.Plan
+	}
+	fmt.Fprintf(out, "%s in %.0f µs (%s)\n", counted(len(r.Hits), "hit"), micros(a.took), quality)
 	if !r.Next.IsZero() && !p.many {
 		cursor, err := r.Next.MarshalText()
 		if err != nil {

@@ -48,7 +48,7 @@ func (q *queryFlags) addWeights(cmd *cobra.Command) {
 // read returns the queries of the files, or the one that text gives or completes.
 func (q *queryFlags) read(text []string) ([]formats.Query, error) {
 	if _, err := winnow.ParseFilter(q.filter); err != nil {
-		return nil, wrongFilter(err)
+		return nil, wrongCall(err)
 	}
 	switch {
 	case len(text) == 0 && !hasRows(q.files):

@@ -15,6 +15,7 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/formats"
 	"github.com/winnow/winnow/internal/work"
+	"github.com/winnow/winnow/route"
 )
 
 type searcher struct {
@@ -231,8 +232,8 @@ func (s *searcher) blame(err error, row int, id string) error {
 	switch {
 	case inFilter && s.files.Filters != "":
 		return fmt.Errorf("%s:%d: %w", s.files.Filters, row+1, err)
-	case inFilter:
-		return wrongFilter(err)
+	case inFilter || errors.Is(err, route.ErrPlan):
+		return wrongCall(err)
 	case hasRows(s.files) && errors.Is(err, winnow.ErrInvalid):
 		return fmt.Errorf("query %s: %w", id, err)
 	}

@@ -24,9 +24,9 @@ type Error struct {
 
 func (e *Error) Error() string {
 	if e.Column == 0 {
-		return "filter: " + e.Err.Error()
+		return e.Err.Error()
 	}
-	return fmt.Sprintf("filter, column %d: %v", e.Column, e.Err)
+	return fmt.Sprintf("column %d: %v", e.Column, e.Err)
 }
 
 func (e *Error) Unwrap() error { return e.Err }

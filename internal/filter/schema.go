@@ -128,6 +128,9 @@ func (s Schema) resolveAttribute(x *Expr) (*Expr, error) {
 			}
 		}
 		if matches != 1 {
+			if x.attribute == idName[1:] {
+				return nil, &Error{x.column, fmt.Errorf("%w %q (a document's id is %s)", ErrUnknown, x.attribute, idName)}
+			}
 			return nil, &Error{x.column, fmt.Errorf("%w %.80q (%s)", ErrUnknown, x.attribute, s.names())}
 		}
 		x = &respelt
