@@ -149,8 +149,8 @@ type applier struct {
 }
 
 func (b *Batch) apply(ctx context.Context, next *state) (_ Committed, err error) {
-	if err := next.Schema.Unite(b.schema); err != nil {
-		return Committed{}, Invalid("batch", "another commit came first: %w", err)
+	if err := b.join(&next.Schema); err != nil {
+		return Committed{}, err
 	}
 	a := applier{Batch: b, members: slices.Concat(next.members, b.members()), old: len(next.members)}
 	a.done = Committed{Put: b.rows, Generated: b.generated}

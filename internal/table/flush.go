@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/winnow/winnow/internal/ids"
+	"github.com/winnow/winnow/internal/manifest"
 	"github.com/winnow/winnow/internal/rows"
 )
 
@@ -42,6 +43,9 @@ func (b *Batch) flush(ctx context.Context) (err error) {
 	defer s.Release()
 	defer s.Recover(debug.SetPanicOnFault(true), &err)
 
+	if err := b.join(new(s.Schema)); err != nil {
+		return err
+	}
 	b.stages = slices.DeleteFunc(b.stages, func(s *stage) bool { return s.ids.Len() == 0 }) // its first row was refused
 	generated, err := b.generateIDs(ctx, s)
 	if err != nil {
@@ -71,6 +75,14 @@ func (b *Batch) flush(ctx context.Context) (err error) {
 		*staged, sources[i] = stage{}, source{}
 	}
 	b.stages = nil
+	return nil
+}
+
+// join adds the batch's fields and attributes to the index's.
+func (b *Batch) join(schema *manifest.Schema) error {
+	if err := schema.Unite(b.schema); err != nil {
+		return Invalid("batch", "another commit came first: %w", err)
+	}
 	return nil
 }
 
@@ -161,9 +173,6 @@ func (b *Batch) trainModels(ctx context.Context, s *Snapshot, staged []source) e
 			}
 		}
 		spec, members := b.schema.Fields[field].Spec, slices.Concat(s.members, b.members())
-		if held, known := s.Schema.Fields[field]; known && held.Spec != spec {
-			return Invalid("batch", "field %q now holds %v", field, held)
-		}
 		m, err := b.table.train(ctx, b.table.config.Crew, field, spec, members, staged)
 		if err != nil {
 			return err

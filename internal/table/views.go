@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"iter"
 	"runtime/debug"
 
 	"github.com/winnow/winnow/impact"
@@ -104,6 +105,19 @@ func (s *Snapshot) warm(ctx context.Context, old *Snapshot, all bool) (err error
 		}
 	}
 	return err
+}
+
+// LiveRows yields every live row, or fewer if ctx ends.
+func (s *Snapshot) LiveRows(ctx context.Context) iter.Seq[rows.Ref] {
+	return func(yield func(rows.Ref) bool) {
+		for i, m := range s.members {
+			for _, ref := range m.appendRefs(nil, i) {
+				if ctx.Err() != nil || !yield(ref) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Find returns the live row that has an id.
