@@ -1,0 +1,90 @@
+MODULES := . gen bench/peers
+TARGETS := linux/amd64 linux/arm64 linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+LINTER  ?= golangci-lint
+
+# The benchmarks; docs/benchmarks.md explains them. FOLDERS are workload folders, smallest first.
+CACHE   ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)
+DATA    ?= $(CACHE)/winnow-data
+FOLDERS ?= $(wildcard $(DATA)/1k $(DATA)/10k $(DATA)/100k $(DATA)/1m)
+INDEXES ?= $(CACHE)/winnow-indexes
+TOOLS   ?= $(CACHE)/winnow-yardsticks
+DOCS    ?= docs
+ARGS    ?=
+KEPT     = --indexes $(abspath $(INDEXES))
+SAVE     = --save $(abspath $(DOCS))/benchmarks
+PUBLISH  = go run ./bench/publish $(DOCS)
+
+.PHONY: test generate lint cross dist bin/winnow
+.PHONY: bench bench-peers bench-live bench-recall bench-scale bench-study bench-features bench-docs
+
+test:
+	go test ./...
+
+generate:
+	go -C gen run .
+
+lint:
+	for module in $(MODULES); do (cd $$module && go vet ./... && $(LINTER) run ./...) || exit; done
+
+# $(call emulate,GOARCH,EMULATOR,CPU,the kernels that it must pick)
+emulate = WINNOW_EXPECT_CPU=$4 GOARCH=$1 CGO_ENABLED=0 go test -short -count=1 -exec '$2 -cpu $3' $(EMULATED)
+EMULATED = ./cpu ./kernels .
+
+cross:
+	$(call emulate,amd64,qemu-x86_64,Nehalem,generic)
+	$(call emulate,amd64,qemu-x86_64,Haswell,avx2)
+	$(call emulate,arm64,qemu-aarch64,cortex-a53,neon)
+	$(call emulate,arm64,qemu-aarch64,neoverse-n1,neon+dot)
+
+dist:
+	for target in $(TARGETS); do \
+		GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0 go build -ldflags=-s -o dist/$${target%/*}-$${target#*/}/ ./cmd/winnow || exit; \
+	done
+
+bin/winnow:
+	go build -o $@ ./cmd/winnow
+
+bench: bin/winnow
+	bin/winnow bench $(FOLDERS) $(KEPT) $(SAVE)/winnow.json $(ARGS)
+	$(PUBLISH)
+
+bench-peers: $(TOOLS)/hnswlib $(TOOLS)/opensearch/bin/java
+	go -C bench/peers run . --tools $(abspath $(TOOLS)) $(KEPT) $(SAVE)/peers.json $(ARGS) $(abspath $(FOLDERS))
+	$(PUBLISH)
+
+# Needs Debian's libhnswlib-dev.
+$(TOOLS)/hnswlib: bench/peers/drivers/hnswlib.cpp
+	mkdir -p $(TOOLS)
+	$(CXX) -std=c++17 -O3 -march=native $< -o $@
+
+# OpenSearch's package holds Lucene's jar and a Java that can run it.
+$(TOOLS)/opensearch/bin/java:
+	micromamba create -y -q -p $(TOOLS)/opensearch -c conda-forge opensearch=3.5.0
+
+bench-live: bin/winnow
+	bin/winnow bench live $(lastword $(FOLDERS)) $(KEPT) $(SAVE)/live.json $(ARGS)
+	$(PUBLISH)
+
+# A generated folder is named for its rows, dimension and metric.
+$(DATA)/made-%: | bin/winnow
+	set -- $(subst -, ,$*); bin/winnow bench generate $@ --rows $$1 --dimension $$2 --metric $$3 || { rm -rf $@; exit 1; }
+
+UNSEEN ?= $(addprefix $(DATA)/made-100000-,32-l2 128-dot 768-cosine)
+bench-recall: bin/winnow $(UNSEEN)
+	bin/winnow bench $(lastword $(FOLDERS)) $(UNSEEN) -w dense -k 1,10,100 --recall 0.8,0.9,0.95,0.99 --latency-only $(KEPT) $(SAVE)/recall.json $(ARGS)
+	$(PUBLISH)
+
+SCALED ?= $(addprefix $(DATA)/made-,1000000-96-cosine 10000000-96-cosine)
+bench-scale: bin/winnow $(SCALED)
+	bin/winnow bench $(SCALED) --recall 0.95 $(KEPT) $(SAVE)/scale.json $(ARGS)
+	$(PUBLISH)
+
+bench-study: bin/winnow
+	bin/winnow bench study $(filter-out %/1k,$(FOLDERS)) $(KEPT) --out $(DOCS)/study $(ARGS)
+	$(PUBLISH)
+
+bench-features:
+	go test ./bench -run '^$$' -bench . -benchtime 200ms $(ARGS)
+
+bench-docs:
+	$(PUBLISH)
