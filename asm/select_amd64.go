@@ -4,7 +4,7 @@
 
 package asm
 
-// SelectAVX2 writes first+i for each value not below threshold. len(values) is a positive multiple of 16.
+// SelectAVX2 writes first+i for each value not below threshold. len(values) is a multiple of 16.
 //
 //go:noescape
 func SelectAVX2(values []float32, threshold float32, first int, out []uint32) int
@@ -19,7 +19,7 @@ func ArgMaxAVX2(values []float32) int
 //go:noescape
 func MaxAbsAVX2(values []float32) uint32
 
-// SelectAVX512 writes first+i for each value not below threshold. len(values) is a positive multiple of 16.
+// SelectAVX512 writes first+i for each value not below threshold. len(values) is a multiple of 16.
 //
 //go:noescape
 func SelectAVX512(values []float32, threshold float32, first int, out []uint32) int

@@ -17,10 +17,10 @@ TEXT ·SelectAVX2(SB), $0-72
 word:
 	CMPQ       CX, $0x40
 	JB         wordDone
-	PREFETCHT0 2048(AX)
-	PREFETCHT0 2112(AX)
-	PREFETCHT0 2176(AX)
-	PREFETCHT0 2240(AX)
+	PREFETCHT0 4096(AX)
+	PREFETCHT0 4160(AX)
+	PREFETCHT0 4224(AX)
+	PREFETCHT0 4288(AX)
 	VMOVDQU    (AX), Y1
 	VCMPPS     $0x15, Y0, Y1, Y1
 	VMOVMSKPS  Y1, DI
@@ -80,7 +80,7 @@ wordDone:
 rest:
 	CMPQ       CX, $0x10
 	JB         restDone
-	PREFETCHT0 2048(AX)
+	PREFETCHT0 4096(AX)
 	VMOVDQU    (AX), Y1
 	VCMPPS     $0x15, Y0, Y1, Y1
 	VMOVMSKPS  Y1, DI
@@ -112,7 +112,7 @@ restDone:
 	RET
 
 // func ArgMaxAVX2(values []float32) int
-// Requires: AVX, AVX2, BMI, MMX+
+// Requires: AVX, AVX2, BMI
 TEXT ·ArgMaxAVX2(SB), $0-32
 	VPBROADCASTD table0<>+0(SB), Y0
 	VPBROADCASTD table0<>+0(SB), Y1
@@ -124,20 +124,18 @@ TEXT ·ArgMaxAVX2(SB), $0-32
 	JB           longDone
 
 long:
-	PREFETCHT0 2048(AX)
-	VMOVDQU    (AX), Y4
-	VMAXPS     Y0, Y4, Y0
-	VMOVDQU    32(AX), Y4
-	VMAXPS     Y1, Y4, Y1
-	PREFETCHT0 2112(AX)
-	VMOVDQU    64(AX), Y4
-	VMAXPS     Y2, Y4, Y2
-	VMOVDQU    96(AX), Y4
-	VMAXPS     Y3, Y4, Y3
-	ADDQ       $0x00000080, AX
-	SUBQ       $0x20, CX
-	CMPQ       CX, $0x20
-	JAE        long
+	VMOVDQU (AX), Y4
+	VMAXPS  Y0, Y4, Y0
+	VMOVDQU 32(AX), Y4
+	VMAXPS  Y1, Y4, Y1
+	VMOVDQU 64(AX), Y4
+	VMAXPS  Y2, Y4, Y2
+	VMOVDQU 96(AX), Y4
+	VMAXPS  Y3, Y4, Y3
+	ADDQ    $0x00000080, AX
+	SUBQ    $0x20, CX
+	CMPQ    CX, $0x20
+	JAE     long
 
 longDone:
 	CMPQ CX, $0x08
@@ -191,7 +189,7 @@ DATA table0<>+0(SB)/4, $0xff800000
 GLOBL table0<>(SB), RODATA|NOPTR, $4
 
 // func MaxAbsAVX2(values []float32) uint32
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, AVX2
 TEXT ·MaxAbsAVX2(SB), $0-28
 	VPBROADCASTD table1<>+0(SB), Y0
 	VPBROADCASTD table2<>+0(SB), Y1
@@ -204,20 +202,18 @@ TEXT ·MaxAbsAVX2(SB), $0-28
 	JB           longDone
 
 long:
-	PREFETCHT0 2048(AX)
-	VPAND      (AX), Y0, Y5
-	VPMAXSD    Y5, Y1, Y1
-	VPAND      32(AX), Y0, Y5
-	VPMAXSD    Y5, Y2, Y2
-	PREFETCHT0 2112(AX)
-	VPAND      64(AX), Y0, Y5
-	VPMAXSD    Y5, Y3, Y3
-	VPAND      96(AX), Y0, Y5
-	VPMAXSD    Y5, Y4, Y4
-	ADDQ       $0x00000080, AX
-	SUBQ       $0x20, CX
-	CMPQ       CX, $0x20
-	JAE        long
+	VPAND   (AX), Y0, Y5
+	VPMAXSD Y5, Y1, Y1
+	VPAND   32(AX), Y0, Y5
+	VPMAXSD Y5, Y2, Y2
+	VPAND   64(AX), Y0, Y5
+	VPMAXSD Y5, Y3, Y3
+	VPAND   96(AX), Y0, Y5
+	VPMAXSD Y5, Y4, Y4
+	ADDQ    $0x00000080, AX
+	SUBQ    $0x20, CX
+	CMPQ    CX, $0x20
+	JAE     long
 
 longDone:
 	CMPQ CX, $0x08
@@ -264,10 +260,10 @@ TEXT ·SelectAVX512(SB), $0-72
 word:
 	CMPQ       CX, $0x40
 	JB         wordDone
-	PREFETCHT0 2048(AX)
-	PREFETCHT0 2112(AX)
-	PREFETCHT0 2176(AX)
-	PREFETCHT0 2240(AX)
+	PREFETCHT0 4096(AX)
+	PREFETCHT0 4160(AX)
+	PREFETCHT0 4224(AX)
+	PREFETCHT0 4288(AX)
 	VMOVDQU64  (AX), Z1
 	VCMPPS     $0x15, Z0, Z1, K1
 	KMOVW      K1, DI
@@ -307,7 +303,7 @@ wordDone:
 rest:
 	CMPQ       CX, $0x10
 	JB         restDone
-	PREFETCHT0 2048(AX)
+	PREFETCHT0 4096(AX)
 	VMOVDQU64  (AX), Z1
 	VCMPPS     $0x15, Z0, Z1, K1
 	KMOVW      K1, DI
@@ -334,7 +330,7 @@ restDone:
 	RET
 
 // func ArgMaxAVX512(values []float32) int
-// Requires: AVX, AVX2, AVX512F, BMI, MMX+
+// Requires: AVX, AVX2, AVX512F, BMI
 TEXT ·ArgMaxAVX512(SB), $0-32
 	VPBROADCASTD table0<>+0(SB), Z0
 	VPBROADCASTD table0<>+0(SB), Z1
@@ -346,22 +342,18 @@ TEXT ·ArgMaxAVX512(SB), $0-32
 	JB           longDone
 
 long:
-	PREFETCHT0 2048(AX)
-	VMOVDQU64  (AX), Z4
-	VMAXPS     Z0, Z4, Z0
-	PREFETCHT0 2112(AX)
-	VMOVDQU64  64(AX), Z4
-	VMAXPS     Z1, Z4, Z1
-	PREFETCHT0 2176(AX)
-	VMOVDQU64  128(AX), Z4
-	VMAXPS     Z2, Z4, Z2
-	PREFETCHT0 2240(AX)
-	VMOVDQU64  192(AX), Z4
-	VMAXPS     Z3, Z4, Z3
-	ADDQ       $0x00000100, AX
-	SUBQ       $0x40, CX
-	CMPQ       CX, $0x40
-	JAE        long
+	VMOVDQU64 (AX), Z4
+	VMAXPS    Z0, Z4, Z0
+	VMOVDQU64 64(AX), Z4
+	VMAXPS    Z1, Z4, Z1
+	VMOVDQU64 128(AX), Z4
+	VMAXPS    Z2, Z4, Z2
+	VMOVDQU64 192(AX), Z4
+	VMAXPS    Z3, Z4, Z3
+	ADDQ      $0x00000100, AX
+	SUBQ      $0x40, CX
+	CMPQ      CX, $0x40
+	JAE       long
 
 longDone:
 	CMPQ CX, $0x10
@@ -410,7 +402,7 @@ found:
 	RET
 
 // func MaxAbsAVX512(values []float32) uint32
-// Requires: AVX, AVX2, AVX512F, MMX+
+// Requires: AVX, AVX2, AVX512F
 TEXT ·MaxAbsAVX512(SB), $0-28
 	VPBROADCASTD table1<>+0(SB), Z0
 	VPBROADCASTD table2<>+0(SB), Z1
@@ -423,22 +415,18 @@ TEXT ·MaxAbsAVX512(SB), $0-28
 	JB           longDone
 
 long:
-	PREFETCHT0 2048(AX)
-	VPANDD     (AX), Z0, Z5
-	VPMAXSD    Z5, Z1, Z1
-	PREFETCHT0 2112(AX)
-	VPANDD     64(AX), Z0, Z5
-	VPMAXSD    Z5, Z2, Z2
-	PREFETCHT0 2176(AX)
-	VPANDD     128(AX), Z0, Z5
-	VPMAXSD    Z5, Z3, Z3
-	PREFETCHT0 2240(AX)
-	VPANDD     192(AX), Z0, Z5
-	VPMAXSD    Z5, Z4, Z4
-	ADDQ       $0x00000100, AX
-	SUBQ       $0x40, CX
-	CMPQ       CX, $0x40
-	JAE        long
+	VPANDD  (AX), Z0, Z5
+	VPMAXSD Z5, Z1, Z1
+	VPANDD  64(AX), Z0, Z5
+	VPMAXSD Z5, Z2, Z2
+	VPANDD  128(AX), Z0, Z5
+	VPMAXSD Z5, Z3, Z3
+	VPANDD  192(AX), Z0, Z5
+	VPMAXSD Z5, Z4, Z4
+	ADDQ    $0x00000100, AX
+	SUBQ    $0x40, CX
+	CMPQ    CX, $0x40
+	JAE     long
 
 longDone:
 	CMPQ CX, $0x10

@@ -25,12 +25,13 @@ func init() {
 const (
 	priceSignature = "func(query []byte, start int32, size int, " + gatherParameters +
 		", step, bias, lean float32, centres []byte, mask uint32, out []float32) bool"
-	bytesSignature  = "func(query []int8, size int, " + gatherParameters + ", out []int32) bool"
-	centreOffset    = 12
-	lowNibbles      = 0x0f0f0f0f
-	oneInEveryWord  = 0x00010001
-	oneInEveryByte  = 0x01010101
-	signOfEveryByte = 0x80808080
+	bytesSignature    = "func(query []int8, size int, " + gatherParameters + ", out []int32) bool"
+	prefetchSignature = "func(records []byte, stride int, rows []uint32)"
+	centreOffset      = 12
+	lowNibbles        = 0x0f0f0f0f
+	oneInEveryWord    = 0x00010001
+	oneInEveryByte    = 0x01010101
+	signOfEveryByte   = 0x80808080
 )
 
 // broadcast returns the 32-bit parameter name in every lane.
@@ -155,7 +156,7 @@ func dotsBytes(t target) {
 }
 
 func prefetch() {
-	avx2.kernel("Prefetch", "func(records []byte, stride int, rows []uint32)", "prefetches at least one record.")
+	avx2.kernel("Prefetch", prefetchSignature, "prefetches at least one record.")
 	stride, reach, list, end := integer("stride"), GP64(), base("rows"), length("rows")
 	LEAQ(Mem{Base: stride, Disp: -1}, reach)
 	LEAQ(Mem{Base: list, Index: end, Scale: 4}, end)

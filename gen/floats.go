@@ -39,7 +39,7 @@ const (
 	// manyRows is how many rows share each load of the query.
 	manyRows = 4
 	// streamAhead is the least that prefetching leads a stream by: memory's latency times its bandwidth.
-	streamAhead = 2048
+	streamAhead = 4096
 )
 
 // floats returns an operand for a vector of elements as float32.

@@ -20,7 +20,6 @@ func init() {
 const (
 	equal   = 0x00
 	notLess = 0x15 // true for NaN
-	ordered = 0x07
 )
 
 // compare returns a bit for each lane where "a predicate b" holds.
@@ -39,8 +38,7 @@ func (t target) compare(predicate uint8, a VecVirtual, b Op) GPVirtual {
 }
 
 func selectAbove(t target) {
-	t.kernel("Select", "func(values []float32, threshold float32, first int, out []uint32) int",
-		"writes first+i for each value not below threshold. len(values) is a positive multiple of 16.")
+	t.kernel("Select", selectSignature, selectDoc)
 	values, left, position, out := base("values"), length("values"), integer("first"), base("out")
 	threshold, count := t.vec(), GP64()
 	VBROADCASTSS(address("threshold"), threshold)
@@ -92,7 +90,6 @@ func (t target) greatest(start uint32, pick func(from Mem, best VecVirtual), mer
 	values, left := base("values"), length("values")
 	eachStep(left, "long", len(best)*t.lanes(), func() {
 		for i, b := range best {
-			t.prefetchStream(Mem{Base: values}, i)
 			pick(Mem{Base: values, Disp: i * t.bytes}, b)
 		}
 		ADDQ(U32(len(best)*t.bytes), values)
@@ -133,6 +130,8 @@ func (t target) prefetchStream(stream Mem, i int) {
 
 const (
 	minusInfinity   = 0xff800000
+	selectSignature = "func(values []float32, threshold float32, first int, out []uint32) int"
+	selectDoc       = "writes first+i for each value not below threshold. len(values) is a multiple of 16."
 	argMaxSignature = "func(values []float32) int"
 	argMaxDoc       = "finds the first maximum of a positive multiple of 16 values, or -1 if all are NaN."
 	maxAbsSignature = "func(values []float32) uint32"

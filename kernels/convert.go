@@ -42,6 +42,8 @@ func roundBytesPiece(dst []int8, src []float32, scale, limit float32) {
 		asm.RoundBytesAVX512(dst, src, scale, limit)
 	case cpu.AVX2:
 		asm.RoundBytesAVX2(dst, src, scale, limit)
+	case cpu.NEON:
+		asm.RoundBytesNEON(dst, src, scale, limit)
 	default:
 		roundBytesGeneric(dst, src, scale, limit)
 	}
@@ -77,6 +79,8 @@ func toHalfPiece(dst []uint16, src []float32) {
 		asm.ToHalfAVX512(dst, src)
 	case cpu.AVX2:
 		asm.ToHalfAVX2(dst, src)
+	case cpu.NEON:
+		asm.ToHalfNEON(dst, src)
 	default:
 		for i, x := range src {
 			dst[i] = float16.Fromfloat32(x).Bits()
@@ -100,6 +104,8 @@ func fromHalfPiece(dst []float32, src []uint16) {
 		asm.FromHalfAVX512(dst, src)
 	case cpu.AVX2:
 		asm.FromHalfAVX2(dst, src)
+	case cpu.NEON:
+		asm.FromHalfNEON(dst, src)
 	default:
 		fromHalfGeneric(dst, src)
 	}
@@ -129,6 +135,8 @@ func hadamardPiece(x []float32) {
 		asm.Hadamard64AVX512(x)
 	case cpu.AVX2:
 		asm.Hadamard64AVX2(x)
+	case cpu.NEON:
+		asm.Hadamard64NEON(x)
 	default:
 		hadamardGeneric(x)
 	}

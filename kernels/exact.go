@@ -75,6 +75,16 @@ func exactPiece(q []float64, singles []float32, halves []uint16, distance bool) 
 			return asm.ExactDistanceAVX2(q, singles)
 		}
 		return asm.ExactDotAVX2(q, singles)
+	case cpu.NEON:
+		switch {
+		case half && distance:
+			return asm.ExactDistanceHalfNEON(q, halves)
+		case half:
+			return asm.ExactDotHalfNEON(q, halves)
+		case distance:
+			return asm.ExactDistanceNEON(q, singles)
+		}
+		return asm.ExactDotNEON(q, singles)
 	}
 	return exactGeneric(q, singles, halves, distance)
 }

@@ -82,6 +82,8 @@ func prefetchPiece(records []byte, stride int, rows []uint32) {
 	switch cpu.Active().Level {
 	case cpu.AVX512, cpu.AVX2:
 		asm.PrefetchAVX2(records, stride, rows)
+	case cpu.NEON:
+		asm.PrefetchNEON(records, stride, rows)
 	}
 }
 
@@ -116,6 +118,10 @@ func dotsBytesPiece(q []int8, g *gather, rows []uint32, out []int32) {
 		ok = asm.DotsBytesAVX512(q, whole, g.records, g.stride, g.ahead, g.reach, rows, out)
 	case target.Level == cpu.AVX2:
 		ok = asm.DotsBytesAVX2(q, whole, g.records, g.stride, g.ahead, g.reach, rows, out)
+	case target.Dot:
+		ok = asm.DotsBytesNEONDot(q, whole, g.records, g.stride, g.ahead, g.reach, rows, out)
+	default:
+		ok = asm.DotsBytesNEON(q, whole, g.records, g.stride, g.ahead, g.reach, rows, out)
 	}
 	require(ok && (whole == len(q) || addDotsBytesGeneric(q, whole, g, rows, out)), "row out of range")
 }

@@ -57,6 +57,12 @@ func manyPiece(q, singles []float32, halves []uint16, stride int, out []float32,
 		asm.DistancesAVX2(q, singles, 4*stride, out)
 	case level == cpu.AVX2:
 		asm.DotsAVX2(q, singles, 4*stride, out)
+	case level == cpu.NEON && half:
+		asm.DotsHalfNEON(q, halves, 2*stride, out)
+	case level == cpu.NEON && distance:
+		asm.DistancesNEON(q, singles, 4*stride, out)
+	case level == cpu.NEON:
+		asm.DotsNEON(q, singles, 4*stride, out)
 	}
 }
 

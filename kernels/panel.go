@@ -81,11 +81,12 @@ func (p *Panel) reserve(rows int) {
 func (p *Panel) Products(left []int8, leftScales, out []float32) {
 	require(len(left) == len(leftScales)*p.dim, "Panel.Products needs one row of left for each scale")
 	require(uint64(len(out)) >= uint64(len(leftScales))*uint64(p.Len()), "Panel.Products needs an element of out for each pair")
+	tiled := cpu.Active().Level >= cpu.AVX2 || cpu.Active().Dot
 	for first := 0; first < p.Len(); {
 		end := min(first+max(panelPiece/p.dim&^(tileColumns-1), tileColumns), p.Len())
 		for i := 0; i < len(leftScales); {
 			height := 1
-			if len(leftScales)-i >= tileRows {
+			if tiled && len(leftScales)-i >= tileRows {
 				height = tileRows
 			}
 			p.productsPiece(left[i*p.dim:], leftScales[i:i+height], first, end, out[i*p.Len()+first:])
@@ -111,10 +112,14 @@ func (p *Panel) productsPiece(left []int8, leftScales []float32, first, end int,
 		asm.Products4AVX2(left, leftScales, p.dim, right, scales, biases, out, stride)
 	case target.Level == cpu.AVX2:
 		asm.Products1AVX2(left, leftScales, p.dim, right, scales, biases, out, stride)
+	case target.Dot && tall:
+		asm.Products4NEONDot(left, leftScales, p.dim, right, scales, biases, out, stride)
+	case target.Dot:
+		asm.Products1NEONDot(left, leftScales, p.dim, right, scales, biases, out, stride)
+	case target.Level == cpu.NEON:
+		asm.Products1NEON(left, leftScales, p.dim, right, scales, biases, out, stride)
 	default:
-		for i, leftScale := range leftScales {
-			productsGeneric(left[i*p.dim:][:p.dim], leftScale, right, scales, biases, out[i*p.Len():])
-		}
+		productsGeneric(left[:p.dim], leftScales[0], right, scales, biases, out)
 	}
 }
 

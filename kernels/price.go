@@ -102,6 +102,12 @@ func (q *codeQuery) pricePiece(p *Pricing, g *gather, rows []uint32, out []float
 		ok = asm.PriceSignsAVX2(q.data, q.start, q.size, g.records, g.stride, g.ahead, g.reach, rows, p.Step, p.Bias, p.Lean, centres, mask, out)
 	case level == cpu.AVX2:
 		ok = asm.PriceNibblesAVX2(q.data, q.start, q.size, g.records, g.stride, g.ahead, g.reach, rows, p.Step, p.Bias, p.Lean, centres, mask, out)
+	case level == cpu.NEON && q.signs:
+		ok = asm.PriceSignsNEON(q.data, q.start, q.size, g.records, g.stride, g.ahead, g.reach, rows, p.Step, p.Bias, p.Lean, centres, mask, out)
+	case level == cpu.NEON && q.target.Dot:
+		ok = asm.PriceNibblesNEONDot(q.data, q.start, q.size, g.records, g.stride, g.ahead, g.reach, rows, p.Step, p.Bias, p.Lean, centres, mask, out)
+	case level == cpu.NEON:
+		ok = asm.PriceNibblesNEON(q.data, q.start, q.size, g.records, g.stride, g.ahead, g.reach, rows, p.Step, p.Bias, p.Lean, centres, mask, out)
 	default:
 		ok = q.priceGeneric(p, g, rows, out)
 	}

@@ -32,6 +32,8 @@ func selectPiece(values []float32, threshold float32, first int, out []uint32) i
 		return asm.SelectAVX512(values, threshold, first, out)
 	case cpu.AVX2:
 		return asm.SelectAVX2(values, threshold, first, out)
+	case cpu.NEON:
+		return asm.SelectNEON(values, threshold, first, out)
 	}
 	return selectGeneric(values, threshold, first, out)
 }
@@ -67,6 +69,8 @@ func argMaxPiece(values []float32) int {
 		return asm.ArgMaxAVX512(values)
 	case cpu.AVX2:
 		return asm.ArgMaxAVX2(values)
+	case cpu.NEON:
+		return asm.ArgMaxNEON(values)
 	}
 	best, greatest := -1, float32(math.Inf(-1))
 	for i, v := range values {
@@ -95,6 +99,8 @@ func maxAbsPiece(values []float32) (greatest uint32) {
 		return asm.MaxAbsAVX512(values)
 	case cpu.AVX2:
 		return asm.MaxAbsAVX2(values)
+	case cpu.NEON:
+		return asm.MaxAbsNEON(values)
 	}
 	for _, v := range values {
 		greatest = max(greatest, math.Float32bits(v)&math.MaxInt32)
