@@ -14,7 +14,7 @@ KEPT     = --indexes $(abspath $(INDEXES))
 SAVE     = --save $(abspath $(DOCS))/benchmarks
 PUBLISH  = go run ./bench/publish $(DOCS)
 
-.PHONY: test generate lint cross dist bin/winnow
+.PHONY: test generate lint cross avx512 dist bin/winnow
 .PHONY: bench bench-peers bench-live bench-recall bench-scale bench-study bench-features bench-docs
 
 test:
@@ -26,15 +26,13 @@ generate:
 lint:
 	for module in $(MODULES); do (cd $$module && go vet ./... && $(LINTER) run ./...) || exit; done
 
-# $(call emulate,GOARCH,EMULATOR,CPU,the kernels that it must pick)
-emulate = WINNOW_EXPECT_CPU=$4 GOARCH=$1 CGO_ENABLED=0 go test -short -count=1 -exec '$2 -cpu $3' $(EMULATED)
-EMULATED = ./cpu ./kernels .
-
+# Each script's header lists the Debian packages that it needs.
 cross:
-	$(call emulate,amd64,qemu-x86_64,Nehalem,generic)
-	$(call emulate,amd64,qemu-x86_64,Haswell,avx2)
-	$(call emulate,arm64,qemu-aarch64,cortex-a53,neon)
-	$(call emulate,arm64,qemu-aarch64,neoverse-n1,neon+dot)
+	.ci/emulate/cross ./cpu ./kernels .
+
+avx512:
+	.ci/emulate/avx512 skylake
+	.ci/emulate/avx512 icelake
 
 dist:
 	for target in $(TARGETS); do \

@@ -39,7 +39,7 @@ func (s session) fixedKnob(system string, w *bench.Workload) knob {
 // exact search, so one setting at least reaches any target.
 func (s session) ladders(system string, w *bench.Workload) [][]knob {
 	var recalls, slacks, regionBudgets, partBudgets []knob
-	for _, recall := range []float64{0.5, 0.6, 0.7, 0.8, 0.85, 0.88, 0.9, 0.91, 0.92, 0.93, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 1} {
+	for _, recall := range []float64{0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.88, 0.9, 0.91, 0.92, 0.93, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 1} {
 		recalls = append(recalls, s.recallKnob(system, recall))
 	}
 	exact := s.recallKnob(system, 1)
@@ -66,8 +66,13 @@ func (s session) ladders(system string, w *bench.Workload) [][]knob {
 	return [][]knob{recalls, slacks, regionBudgets, partBudgets}
 }
 
-// hopeless is how many times the best setting's time a rival may take before it is abandoned.
-const hopeless = 10
+const (
+	// hopeless is how many times the best setting's time a rival may take before it is abandoned.
+	hopeless = 10
+	// worthwhile is the share of the best setting's bytes that a rival must come under, so that a
+	// knob that does next to nothing is not published as the choice.
+	worthwhile = 0.98
+)
 
 // tune finds the setting that touches the fewest bytes among those that reach the target.
 func (s session) tune(ctx context.Context, ix *bench.Index, w *bench.Workload, system string) (knob, error) {
@@ -84,7 +89,7 @@ func (s session) tune(ctx context.Context, ix *bench.Index, w *bench.Workload, s
 			}
 			c := s.costsOf(w, samples)
 			bytes := mean(c["bytes"])
-			if len(samples) < len(queries) || bytes >= leastBytes {
+			if len(samples) < len(queries) || bytes >= leastBytes*worthwhile {
 				break
 			}
 			if k.recall = mean(c[recallCounter]); k.recall >= s.Target {

@@ -164,7 +164,7 @@ func (c costs) perCorrect(counter string) []float64 {
 }
 
 // locate gives what the oracle would open: the parts and granules of the true answers. It would
-// touch only those rows, so its bytes are their share of the index.
+// touch only the float32 values of those rows that meet the query's.
 func locate(ctx context.Context, ix *bench.Index, w *bench.Workload, queries []winnow.Query) ([]bench.Sample, error) {
 	samples := make([]bench.Sample, len(queries))
 	var result winnow.Result
@@ -182,13 +182,17 @@ func locate(ctx context.Context, ix *bench.Index, w *bench.Workload, queries []w
 		if len(result.Hits) != len(ids) {
 			return nil, errors.New("the true answers of query " + strconv.Itoa(q) + " are not all in the index")
 		}
+		values := 0
+		for _, leg := range w.Queries[q].Legs {
+			values += len(leg.Dense) + len(leg.Sparse.IDs)
+		}
 		parts, granules := map[int]bool{}, map[[2]int]bool{}
 		for _, hit := range result.Hits {
 			parts[hit.Part], granules[[2]int{hit.Part, hit.Row / granuleRows}] = true, true
 		}
 		sample.Stats = winnow.Stats{
 			Parts: len(parts), PartsTotal: result.Stats.PartsTotal, Granules: len(granules), GranulesTotal: result.Stats.GranulesTotal,
-			Bytes: int64(len(ids)) * ix.Build.Bytes / int64(w.Corpus.Rows),
+			Bytes: int64(len(ids) * values * 4),
 		}
 	}
 	return samples, nil

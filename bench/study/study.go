@@ -21,7 +21,7 @@ import (
 
 // The systems compared.
 const (
-	scan   = "scan"   // scores every row
+	scan   = "scan"   // prunes nothing
 	base   = "base"   // searches each part on its own, with no routing
 	route  = "route"  // the engine as users run it
 	oracle = "oracle" // opens only what holds the true answers

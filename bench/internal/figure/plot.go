@@ -46,7 +46,7 @@ var palette = []color.RGBA{
 
 const (
 	panelWidth, panelHeight = 11 * vg.Centimeter, 8 * vg.Centimeter
-	legendWidth             = 3 * vg.Centimeter
+	legendWidth             = 3.5 * vg.Centimeter
 	panelsAcross            = 2
 )
 
@@ -100,7 +100,8 @@ func WriteSVG(path string, panels ...*Panel) (bool, error) {
 
 func (p *Panel) axes() *plot.Plot {
 	axes := plot.New()
-	axes.Title.Text, axes.X.Label.Text, axes.Y.Label.Text = p.Title, p.X, p.Y
+	// A label beside a logarithmic axis would be centred by value, and push the plot down.
+	axes.Title.Text, axes.X.Label.Text = p.Title+": "+p.Y, p.X
 	axes.Y.Scale, axes.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
 	if p.LogX {
 		axes.X.Scale, axes.X.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
