@@ -17,6 +17,8 @@ import (
 const (
 	// MaxIDBytes is the longest id.
 	MaxIDBytes = 8 << 10
+	// maxParts is the most parts that a batch can ask to be cut into. Each is a file and a mapping.
+	maxParts = 4096
 	// weighEvery is how many bytes of input pass between two looks at a batch's size in memory.
 	weighEvery = 1 << 20
 	// rowOverhead stands for what any row adds to a batch.
@@ -134,6 +136,9 @@ func (b *Batch) Put(ctx context.Context, row *Row) error {
 		return refusal
 	}
 	if b.open == nil {
+		if b.partRows > 0 && b.rows/b.partRows >= maxParts {
+			return b.fail(Invalid("batch", "parts of %d rows would number more than %d", b.partRows, maxParts))
+		}
 		b.open = newStage(b.rows)
 		b.stages = append(b.stages, b.open)
 	}
@@ -310,7 +315,7 @@ func (b *Batch) weigh(ctx context.Context) error {
 		}
 	}
 	switch {
-	case heap >= b.table.config.Memory:
+	case heap >= min(b.table.config.Memory, maxBytesHeld):
 		return b.table.write(ctx, b.flushEarly)
 	case !b.analyser.full():
 	case b.table.config.Crew.Size() > 1:

@@ -90,8 +90,8 @@ func (t *Table) publish(ctx context.Context, change func(next *state) (changed b
 		s.Release()
 		return err
 	}
-	for _, f := range old.files {
-		f.unlisted.Store(!slices.Contains(s.files, f))
+	for _, f := range old.files { // old still holds them, so none is removed in between
+		f.unlisted.Store(true)
 	}
 	for _, f := range s.files {
 		f.unlisted.Store(false)
@@ -218,10 +218,11 @@ func (a *applier) isGenerated(part int, row uint32) bool {
 
 // replace deletes the earlier row of each id that the batch puts.
 func (a *applier) replace(ctx context.Context) error {
-	for i := max(a.old, 1); i < len(a.members); i++ {
-		for row := range uint32(a.members[i].Rows) {
+	for n, p := range a.written {
+		i, before := a.old+n, a.old+p.earlier
+		for row := uint32(0); before > 0 && int(row) < p.Rows; row++ {
 			id := a.tables[i].At(row)
-			part, earlier, found := a.find(id, i)
+			part, earlier, found := a.find(id, before)
 			switch {
 			case !found:
 				continue

@@ -99,7 +99,9 @@ func (t *Table) writeFile(suffix string, fill func(w *partfile.Writer) error) (*
 	}
 	f.unlisted.Store(true)
 	f.Trust()
-	f.Populate(0, len(f.Bytes()))
+	if !t.config.OnDemand {
+		f.Populate(0, len(f.Bytes()))
+	}
 	t.Counters.BytesWritten.Add(int64(len(f.Bytes())))
 	if t.config.Lock {
 		if err := f.lock(); err != nil {

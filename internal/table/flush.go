@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"maps"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -15,6 +16,8 @@ import (
 // writtenPart is a part that its batch has not yet committed.
 type writtenPart struct {
 	*member
+	// earlier counts the batch's parts from earlier flushes, which alone can share an id with this one.
+	earlier int
 	// places gives each row's place in the batch, less first.
 	first  int
 	places []uint32
@@ -60,22 +63,37 @@ func (b *Batch) flush(ctx context.Context) (err error) {
 	if err := b.trainModels(ctx, s, sources); err != nil {
 		return err
 	}
-	for i, staged := range b.stages {
-		models := slices.Concat(s.models, b.models)
-		p, order, err := t.writePart(ctx, t.config.Crew, b.schema, models, sources[i:i+1], staged.lastVersions())
-		if err != nil {
-			return err
+	models, earlier := slices.Concat(s.models, b.models), len(b.written)
+	for i, refs := range b.lastVersions() {
+		staged := b.stages[i]
+		if len(refs) > 0 {
+			p, order, err := t.writePart(ctx, t.config.Crew, b.schema, models, sources[i:i+1], refs)
+			if err != nil {
+				return err
+			}
+			written := &writtenPart{newMember(p, b.partRows > 0), earlier, staged.first, make([]uint32, len(order)), generated[i]}
+			for row, ref := range order {
+				written.places[row] = ref.Row
+			}
+			b.written = append(b.written, written)
 		}
-		written := &writtenPart{newMember(p, b.partRows > 0), staged.first, make([]uint32, len(order)), generated[i]}
-		for row, ref := range order {
-			written.places[row] = ref.Row
-		}
-		b.written = append(b.written, written)
 		staged.discard()
 		*staged, sources[i] = stage{}, source{}
+		if len(refs) > 0 {
+			collectAfter(b.written[len(b.written)-1].part)
+		}
 	}
 	b.stages = nil
 	return nil
+}
+
+// collectAfter runs the collector once a very large part is written. Left to its own pace, which
+// that part's peak has set, it would let the next part's memory pile up on top of this one's garbage.
+func collectAfter(p *part) {
+	const veryLarge = 1 << 30
+	if len(p.Bytes()) >= veryLarge {
+		runtime.GC()
+	}
 }
 
 // join adds the batch's fields and attributes to the index's.
@@ -86,17 +104,27 @@ func (b *Batch) join(schema *manifest.Schema) error {
 	return nil
 }
 
-// lastVersions returns the stage's rows, less those whose id a later one has.
-func (s *stage) lastVersions() []rows.Ref {
-	replaced := make([]bool, s.ids.Len())
-	ids.Index(s.ids, func(row uint32) { replaced[row] = true })
-	refs := make([]rows.Ref, 0, len(replaced))
-	for row, gone := range replaced {
-		if !gone {
-			refs = append(refs, rows.Ref{Row: uint32(row)})
+// lastVersions returns each stage's rows, less those whose id a later staged row has.
+func (b *Batch) lastVersions() [][]rows.Ref {
+	var all ids.List
+	for _, s := range b.stages {
+		for row := range uint32(s.ids.Len()) {
+			all.Append(s.ids.At(row))
 		}
 	}
-	return refs
+	replaced := make([]bool, all.Len())
+	ids.Index(all, func(row uint32) { replaced[row] = true })
+	kept := make([][]rows.Ref, len(b.stages))
+	for i, s := range b.stages {
+		kept[i] = make([]rows.Ref, 0, s.ids.Len())
+		for row, gone := range replaced[:s.ids.Len()] {
+			if !gone {
+				kept[i] = append(kept[i], rows.Ref{Row: uint32(row)})
+			}
+		}
+		replaced = replaced[s.ids.Len():]
+	}
+	return kept
 }
 
 // generateIDs gives each unnamed row the counter's next value that no row of the snapshot or the

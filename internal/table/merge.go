@@ -9,19 +9,18 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/winnow/winnow/internal/manifest"
 	"github.com/winnow/winnow/internal/mergeplan"
 	"github.com/winnow/winnow/internal/rows"
 	"github.com/winnow/winnow/internal/section"
 	"github.com/winnow/winnow/internal/work"
-	"github.com/winnow/winnow/route"
 )
 
 // describe returns what the merge policy needs to know of each part.
 func (s *Snapshot) describe() []mergeplan.Part {
 	parts := make([]mergeplan.Part, len(s.members))
 	for i, m := range s.members {
-		held := m.bytesUnder(sparsePrefix) + m.bytesUnder(idsPrefix) + m.bytesUnder(attrsPrefix)
+		// Of a sparse field, a merge holds only the lists, and reads the rows from their mapping.
+		held := m.bytesUnder(sparsePrefix)/2 + m.bytesUnder(idsPrefix) + m.bytesUnder(attrsPrefix)
 		load := s.table.loadOf(s.Schema, m.contents, held) * float64(m.liveRows()) / float64(m.Rows)
 		parts[i] = mergeplan.Part{Index: i, Rows: m.Rows, Live: m.liveRows(), Load: load, Pinned: m.pinned}
 		for name, field := range m.dense {
@@ -58,6 +57,7 @@ func (t *Table) merge(ctx context.Context, crew work.Crew, s *Snapshot, members 
 		return err
 	}
 	defer p.release()
+	collectAfter(p)
 	if t.current.Load().names.Load() != nil { // rather than in publish, where commits would wait
 		if _, err := p.openNames(ctx); err != nil {
 			return err
@@ -104,76 +104,13 @@ func deletedMeanwhile(sources, current []*member, order []rows.Ref) *roaring.Bit
 	return dead
 }
 
-// driftAge is the share of a field's vectors that must have been put since its model was trained
-// before drift counts. It stops retraining over and over on data that no model fits.
-const driftAge = 0.2
-
-// misfit returns a dense field whose model the table has outgrown or drifted from, if any.
-func (s *Snapshot) misfit(ctx context.Context) (field string, err error) {
-	defer s.Recover(debug.SetPanicOnFault(true), &err)
-	for name, f := range s.Schema.Fields {
-		current := newest(s.models, name)
-		if f.Kind != manifest.Dense || current == nil || current.puts == s.puts {
-			continue
-		}
-		centres, err := current.open(ctx)
-		if err != nil {
-			return "", err
-		}
-		vectors := 0
-		for _, m := range s.members {
-			vectors += int(int64(m.Dense[name].Vectors) * int64(m.liveRows()) / int64(m.Rows))
-		}
-		if centres.Outgrown(vectors) {
-			return name, nil
-		}
-		if float64(s.puts-current.puts) < driftAge*float64(vectors) {
-			continue
-		}
-		// Only parts already in use are asked, so that this look never reads a whole index in.
-		var fitted []*route.Field
-		for _, m := range s.members {
-			if held := m.dense[name]; held != nil && held.model == current && (held.opened.Load() != nil || m.Trusted()) {
-				opened, err := m.openDense(ctx, name)
-				if err != nil {
-					return "", err
-				}
-				fitted = append(fitted, opened)
-			}
-		}
-		if centres.Drifted(fitted) {
-			return name, nil
-		}
-	}
-	return "", nil
-}
-
-// retrain gives a field a new model, which leaves its parts stale.
-func (t *Table) retrain(ctx context.Context, crew work.Crew, s *Snapshot, field string) (err error) {
-	defer s.Recover(debug.SetPanicOnFault(true), &err)
-	m, err := t.train(ctx, crew, field, s.Schema.Fields[field].Spec, s.members, nil)
-	if err != nil {
-		return err
-	}
-	defer m.release()
-	m.puts = s.puts
-	t.config.Logger.Info("winnow: retrained", "field", field, "file", m.entry.Name)
-	return t.publish(ctx, func(next *state) (bool, error) {
-		overtaken := newest(next.models, field) != newest(s.models, field)
-		next.models = append(next.models, m)
-		return !overtaken, nil
-	})
-}
-
 // Compact merges the table into as few parts as the memory budget allows.
 func (t *Table) Compact(ctx context.Context) error {
 	return t.write(ctx, func(ctx context.Context) error {
 		defer t.janitor.tidy()
 		return t.merger.exclusive(ctx, func(claim func() *Snapshot) error {
-			for range t.current.Load().Schema.Fields {
-				if err := t.refit(ctx, claim()); err != nil {
-					return err
-				}
+			if err := t.refit(ctx, claim); err != nil {
+				return err
 			}
 			s := claim()
 			defer s.Release()
@@ -191,12 +128,3 @@ func (t *Table) Compact(ctx context.Context) error {
 	})
 }
 
-// refit retrains one field that needs it, and releases s.
-func (t *Table) refit(ctx context.Context, s *Snapshot) error {
-	defer s.Release()
-	field, err := s.misfit(ctx)
-	if field == "" {
-		return err
-	}
-	return t.retrain(ctx, t.config.Crew, s, field)
-}

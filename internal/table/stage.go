@@ -37,12 +37,12 @@ func newStage(first int) *stage {
 	}
 }
 
-// heap estimates the bytes that the stage holds. The analyser must be idle.
+// heap estimates the bytes that the stage holds by the time it is written. The analyser must be idle.
 func (s *stage) heap() int64 {
 	n := int64(s.ids.Bytes() + cap(s.stored.buffer) + 8*len(s.storedStarts))
 	for _, builders := range []map[string]*impact.Builder{s.sparse, s.text} {
 		for _, b := range builders {
-			n += int64(b.Bytes())
+			n += int64(b.Bytes()) * 3 / 2 // writing holds half as much again
 		}
 	}
 	for _, v := range s.dense {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow/winnow/dense"
 	"github.com/winnow/winnow/impact"
 	"github.com/winnow/winnow/internal/filter"
 	"github.com/winnow/winnow/internal/ids"
@@ -215,43 +214,6 @@ func (w *partWriter) writeRows(context.Context) error {
 	text, err := json.Marshal(w.contents)
 	section.Put(w, contentsSection, text)
 	return err
-}
-
-// train writes a model of a field's vectors in members and staged, and returns it with one reference.
-func (t *Table) train(ctx context.Context, crew work.Crew, field string, spec dense.Spec, members []*member, staged []source) (*model, error) {
-	var (
-		sources []route.Source
-		refs    []rows.Ref
-	)
-	for _, m := range members {
-		vectors, err := m.openDense(ctx, field)
-		if err != nil {
-			return nil, err
-		}
-		if vectors != nil {
-			refs, sources = m.appendRefs(refs, len(sources)), append(sources, vectors)
-		}
-	}
-	for _, src := range staged {
-		if vectors := src.dense[field]; vectors != nil {
-			for row := range src.ids.Len() {
-				refs = append(refs, rows.Ref{Part: uint32(len(sources)), Row: uint32(row)})
-			}
-			sources = append(sources, vectors)
-		}
-	}
-	centres, err := route.Train(ctx, crew, spec, sources, refs)
-	if err != nil {
-		return nil, err
-	}
-	f, err := t.writeFile(modelSuffix, func(w *partfile.Writer) error {
-		centres.Write(w)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return &model{file: f, field: field}, nil
 }
 
 const (
