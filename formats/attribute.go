@@ -1,11 +1,13 @@
 package formats
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/winnow/winnow"
 )
@@ -17,18 +19,22 @@ const (
 	asNumber attributeType = 1 << iota
 	asBool
 	asTime
+	asDayFirst
+	asMonthFirst
 	asString
 
-	anyType = asNumber | asBool | asTime | asString
+	anyType = asString<<1 - 1
+	// eitherOrder is left when every date in a column could have its day or its month first.
+	eitherOrder = asDayFirst | asMonthFirst | asString
 	// asWritten, the empty set, takes each value as its file types it.
 	asWritten attributeType = 0
 )
 
-var typeNames = [...]string{"number", "bool", "time", "string"}
+var typeNames = []string{"number", "boolean", "time", "day-first", "month-first", "string"}
 
 // narrowest picks from a set. Where nothing has narrowed it, the values are blanks, which are text.
 func (t attributeType) narrowest() attributeType {
-	if t == anyType {
+	if t == anyType || t == eitherOrder {
 		return asString
 	}
 	return t & -t
@@ -37,41 +43,75 @@ func (t attributeType) narrowest() attributeType {
 func (t attributeType) String() string { return typeNames[bits.TrailingZeros8(uint8(t))] }
 
 func parseAttributeType(name string) (attributeType, error) {
-	switch strings.ToLower(name) {
-	case "number", "int", "float":
-		return asNumber, nil
-	case "bool", "boolean":
-		return asBool, nil
-	case "time":
-		return asTime, nil
-	case "string":
-		return asString, nil
+	name = strings.ToLower(name)
+	synonym := map[string]string{"int": "number", "float": "number", "bool": "boolean"}[name]
+	if i := slices.Index(typeNames, cmp.Or(synonym, name)); i >= 0 {
+		return 1 << i, nil
 	}
-	return 0, fmt.Errorf("unknown attribute type %q: the choices are %s", name, strings.Join(typeNames[:], ", "))
+	return 0, fmt.Errorf("unknown attribute type %q: the choices are %s", name, strings.Join(typeNames, ", "))
 }
 
-// fits returns those of the candidates that a flat cell can be read as without being told to.
+// attribute settles the type of one column, and reads its values as that type.
+type attribute struct {
+	told attributeType // by the caller
+	// possible holds the types that all surveyed values fit. It is asWritten where there is no survey.
+	possible attributeType
+	// spoiler is the value that made strings of a column that had been of another type.
+	spoiler string
+	times   timeParser
+}
+
+func (a *attribute) settled() attributeType { return cmp.Or(a.told, a.possible.narrowest()) }
+
+// describe says in words what a column with such a value is read as.
+func (a *attribute) describe(c *cell) string {
+	switch as := a.settled(); {
+	case as == asWritten && !c.isScalar():
+		return "list attribute"
+	case a.told == asWritten && a.possible == eitherOrder:
+		return "string attribute, until it is given the type day-first or month-first"
+	case a.told == asWritten && a.spoiler != "":
+		return "string attribute, because of " + a.spoiler
+	case as == asDayFirst, as == asMonthFirst:
+		return "time attribute, " + as.String()
+	default:
+		return cmp.Or(as, c.writtenType()).String() + " attribute"
+	}
+}
+
+// narrow rules out the types that a flat cell does not fit.
+func (a *attribute) narrow(c *cell) {
+	for i := range c.items {
+		a.narrow(&c.items[i])
+	}
+	before := cmp.Or(a.possible, anyType)
+	if a.possible = before; before == asString || c.isBlank() {
+		return
+	}
+	if a.possible = a.fitting(c, before); a.possible == asString && before != anyType {
+		a.spoiler = c.describe()
+	}
+}
+
+// fitting returns those of the candidates that a scalar can be read as without being told to.
 // Quoted digits are not a number, and neither are digits that a number would not give back, like 007.
-func (c *cell) fits(candidates attributeType) attributeType {
-	if !c.isScalar() {
-		for _, item := range c.elements() {
-			candidates = item.fits(candidates)
-		}
-		return candidates
-	}
-	if candidates == asString || c.isBlank() {
-		return candidates
-	}
+func (a *attribute) fitting(c *cell, candidates attributeType) attributeType {
 	text, untyped := strings.TrimSpace(c.text), c.kind == untypedCell
 	fit := asString
-	if c.kind == numberCell || untyped && isPlainNumber(text) {
-		if _, ok := parseNumber(text); ok {
-			fit |= asNumber
+	if candidates&asNumber != 0 && (c.kind == numberCell || untyped && isPlainNumber(c.digits())) {
+		if _, ok := parseNumber(c.digits()); ok {
+			return candidates & (asNumber | asString)
 		}
-	} else if c.kind == booleanCell || untyped && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")) {
+	}
+	if c.kind == booleanCell || untyped && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")) {
 		fit |= asBool
-	} else if _, ok := parseTime(text); ok {
-		fit |= asTime
+	}
+	for _, as := range []attributeType{asTime, asDayFirst, asMonthFirst} {
+		if candidates&as != 0 {
+			if _, ok := a.times.parse(text, as); ok {
+				fit |= as
+			}
+		}
 	}
 	return candidates & fit
 }
@@ -86,6 +126,22 @@ func (c *cell) isBlank() bool {
 	return false
 }
 
+// digits returns the text of a number as Go writes it.
+func (c *cell) digits() string {
+	if c.decimalComma {
+		return strings.Replace(strings.TrimSpace(c.text), ",", ".", 1)
+	}
+	return strings.TrimSpace(c.text)
+}
+
+// keptText returns a scalar's text in memory of its own, less the spaces that pad a table's cell.
+func (c *cell) keptText() string {
+	if c.kind == untypedCell {
+		return strings.Clone(strings.TrimSpace(c.text))
+	}
+	return strings.Clone(c.text)
+}
+
 func isPlainNumber(text string) bool {
 	text = strings.TrimPrefix(text, "-")
 	padded := len(text) > 1 && text[0] == '0' && isDigit(text[1])
@@ -96,31 +152,12 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // parseNumber fails on an integer beyond 64 bits, which as a float would equal its neighbours.
 func parseNumber(text string) (winnow.Value, bool) {
-	if !strings.ContainsAny(text, ".eEiI") {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r == '.' || r > '9' }) {
 		n, err := strconv.ParseInt(text, 10, 64)
 		return winnow.Int(n), err == nil
 	}
 	x, err := strconv.ParseFloat(text, 64)
-	return winnow.Float(x), err == nil
-}
-
-// timeLayouts are those of ISO 8601, with T written between date and time. A time without a zone is in UTC.
-var timeLayouts = []string{
-	time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", "2006-01-02T15:04",
-	"2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00",
-}
-
-func parseTime(text string) (time.Time, bool) {
-	if len(text) < len(time.DateOnly) || text[len("2006")] != '-' {
-		return time.Time{}, false
-	}
-	text = strings.Replace(text, " ", "T", 1)
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, true
-		}
-	}
-	return time.Time{}, false
+	return winnow.Float(x), err == nil && !math.IsNaN(x)
 }
 
 // writtenType is the type that a scalar's file gives it.
@@ -136,9 +173,9 @@ func (c *cell) writtenType() attributeType {
 	return asString
 }
 
-// setAttribute gives doc the value of a flat cell, unless it is missing.
-func setAttribute(doc *winnow.Document, name string, c *cell, as attributeType) error {
-	value, err := c.value(as)
+// set gives doc the value of a flat cell, unless it is missing.
+func (a *attribute) set(doc *winnow.Document, name string, c *cell) error {
+	value, err := a.value(c)
 	if err != nil {
 		return fmt.Errorf("attribute %.80q: %w", name, err)
 	}
@@ -148,21 +185,19 @@ func setAttribute(doc *winnow.Document, name string, c *cell, as attributeType) 
 	return nil
 }
 
-func (c *cell) value(as attributeType) (winnow.Value, error) {
+func (a *attribute) value(c *cell) (winnow.Value, error) {
 	if c.isList() {
-		return c.listValue(as)
+		return a.listValue(c)
 	}
-	if as == asWritten {
-		as = c.writtenType()
-	}
+	as := cmp.Or(a.settled(), c.writtenType())
 	if c.kind == nullCell || as != asString && c.isBlank() {
 		return winnow.Value{}, nil
 	}
 	switch text := strings.TrimSpace(c.text); as {
 	case asString:
-		return winnow.String(strings.Clone(c.text)), nil
+		return winnow.String(c.keptText()), nil
 	case asNumber:
-		if value, ok := parseNumber(text); ok {
+		if value, ok := parseNumber(c.digits()); ok {
 			return value, nil
 		}
 		return winnow.Value{}, fmt.Errorf("%s is not a float or a signed 64-bit integer: give the column the type string", c.describe())
@@ -172,19 +207,19 @@ func (c *cell) value(as attributeType) (winnow.Value, error) {
 		}
 		return winnow.Value{}, fmt.Errorf("%s is not true, false, 1 or 0", c.describe())
 	default:
-		if t, ok := parseTime(text); ok {
+		if t, ok := a.times.parse(text, as); ok {
 			return winnow.Time(t), nil
 		}
-		return winnow.Value{}, fmt.Errorf("%s is not a time like 2024-03-09 or 2024-03-09T16:20:00Z", c.describe())
+		return winnow.Value{}, fmt.Errorf("%s is not a time like %s", c.describe(), exampleTime.Format(timeLayouts[as][0]))
 	}
 }
 
 // listValue leaves out the missing elements.
-func (c *cell) listValue(as attributeType) (winnow.Value, error) {
+func (a *attribute) listValue(c *cell) (winnow.Value, error) {
 	items := c.elements()
 	values := make([]winnow.Value, 0, len(items))
 	for i := range items {
-		value, err := items[i].value(as)
+		value, err := a.value(&items[i])
 		if err != nil {
 			return value, err
 		}

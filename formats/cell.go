@@ -30,11 +30,12 @@ const (
 // cell is a value from any format, before it has a role in a document. A record is an objectCell.
 // Its strings and slices last only until the next record is read.
 type cell struct {
-	kind   cellKind
-	name   string // in the object that holds it
-	text   string // of a scalar; a number keeps its digits, so that large ids stay distinct
-	items  []cell
-	floats *floatList
+	kind         cellKind
+	decimalComma bool   // whether 1,5 is a number
+	name         string // in the object that holds it
+	text         string // of a scalar; a number keeps its digits, so that large ids stay distinct
+	items        []cell
+	floats       *floatList
 }
 
 type floatList struct {

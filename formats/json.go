@@ -77,9 +77,11 @@ type jsonRecords struct {
 	start  int
 	parser jsonParser
 
-	inArray   bool
-	newlines  int // before start
-	firstLine int // of the last record
+	inArray     bool
+	notByLine   bool
+	newlines    int // before start
+	unendedLine int // the last whose end was not yet in the buffer
+	firstLine   int // of the last record
 }
 
 func (j *jsonRecords) line() int { return j.firstLine }
@@ -90,6 +92,9 @@ func (j *jsonRecords) next() (cell, error) {
 	if err != nil {
 		return cell{}, err
 	}
+	if record, ok := j.parseLine(); ok {
+		return record, nil
+	}
 	length, err := j.measureObject()
 	if err != nil {
 		return cell{}, err
@@ -98,6 +103,26 @@ func (j *jsonRecords) next() (cell, error) {
 	j.start += length
 	j.newlines += bytes.Count(object, []byte{'\n'})
 	return j.parser.parse(view.String(object))
+}
+
+// parseLine saves measuring an object that has a line to itself, which takes half as long as parsing it.
+func (j *jsonRecords) parseLine() (record cell, ok bool) {
+	if j.inArray || j.notByLine {
+		return cell{}, false
+	}
+	// A line this short is within every limit.
+	line, _, found := bytes.Cut(j.buffer[j.start:min(len(j.buffer), j.start+bufferBytes)], []byte{'\n'})
+	if !found {
+		j.notByLine = j.newlines == j.unendedLine // a second object in one line
+		j.unendedLine = j.newlines
+		return cell{}, false
+	}
+	record, err := j.parser.parse(view.String(line))
+	if j.notByLine = err != nil; err != nil {
+		return cell{}, false
+	}
+	j.start += len(line)
+	return record, true
 }
 
 // seekObject moves start to the next opening brace.

@@ -67,25 +67,25 @@ func eachScoredLine(
 	pick func(fields []string) (query, doc, score string, err error),
 	visit func(query, doc string, score float64) error,
 ) error {
-	width := 0
+	width, sawHeader := 0, false
 	return eachLine(path, func(line string) error {
 		fields := splitScoredLine(line)
-		if len(fields) == 0 || strings.HasPrefix(line, "#") && width == 0 {
+		if len(fields) == 0 || width == 0 && strings.HasPrefix(line, "#") {
+			return nil
+		}
+		if width == 0 && !sawHeader && !strings.ContainsAny(line, "0123456789") {
+			sawHeader = true
 			return nil
 		}
 		query, doc, digits, err := pick(fields)
 		if err != nil {
 			return err
 		}
-		first := width == 0
-		if !first && len(fields) != width {
+		if width > 0 && len(fields) != width {
 			return fmt.Errorf("found %d fields, but the first line has %d", len(fields), width)
 		}
 		width = len(fields)
 		score, err := strconv.ParseFloat(digits, 64)
-		if err != nil && first && !strings.ContainsAny(query+doc+digits, "0123456789") {
-			return nil // a header
-		}
 		if err != nil || math.IsNaN(score) {
 			return fmt.Errorf("%.40q is not a number", digits)
 		}
@@ -101,7 +101,7 @@ func splitScoredLine(line string) []string {
 	for _, separators := range []string{"\t", " \t", ",", ";"} {
 		fields = fields[:0]
 		for field := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-			if field = strings.TrimSpace(field); field != "" {
+			if field = strings.Trim(field, " ,;"); field != "" {
 				fields = append(fields, unquote(field))
 			}
 		}

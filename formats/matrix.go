@@ -184,9 +184,9 @@ func (d *denseRows) readInto(doc *winnow.Document) error {
 // attributeRows gives each document a row of a matrix as an attribute: a list, if it has several values.
 type attributeRows struct {
 	*matrix
-	name  string
-	as    attributeType
-	cells []cell
+	name   string
+	values attribute
+	cells  []cell
 }
 
 func openAttributeRows(in *input, name string, as attributeType) (source, error) {
@@ -194,7 +194,7 @@ func openAttributeRows(in *input, name string, as attributeType) (source, error)
 	if err != nil {
 		return nil, err
 	}
-	return &attributeRows{matrix: m, name: name, as: as, cells: make([]cell, m.width)}, nil
+	return &attributeRows{matrix: m, name: name, values: attribute{told: as}, cells: make([]cell, m.width)}, nil
 }
 
 func (a *attributeRows) readInto(doc *winnow.Document) error {
@@ -211,7 +211,7 @@ func (a *attributeRows) readInto(doc *winnow.Document) error {
 	if a.width == 1 {
 		c = &a.cells[0]
 	}
-	if err := setAttribute(doc, a.name, c, a.as); err != nil {
+	if err := a.values.set(doc, a.name, c); err != nil {
 		return a.fault(err)
 	}
 	return nil

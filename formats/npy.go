@@ -60,8 +60,11 @@ func (m *matrix) readNPYHeader(flatIsRow bool) error {
 }
 
 func readNPYDictionary(r io.Reader) (header string, dataStart int64, err error) {
-	start := peek(r, len(npyMagic)+2)
-	if len(start) < len(npyMagic)+2 || !strings.HasPrefix(start, npyMagic) {
+	start := make([]byte, len(npyMagic)+2) // the magic, and two bytes of version
+	if err := readFull(r, start); err != nil {
+		return "", 0, err
+	}
+	if string(start[:len(npyMagic)]) != npyMagic {
 		return "", 0, fmt.Errorf("not a NumPy array: it starts with %q", start)
 	}
 	var length [4]byte

@@ -153,7 +153,11 @@ func (p *parquetRecords) readBatch() error {
 		if len(p.groups) == 0 {
 			return io.EOF
 		}
-		p.rows, p.groups = p.groups[0].Rows(), p.groups[1:]
+		group := p.groups[0]
+		if p.groups = p.groups[1:]; group.NumRows() == 0 {
+			return nil
+		}
+		p.rows = group.Rows()
 	}
 	n, err := p.rows.ReadRows(p.batch)
 	p.pending = p.batch[:n]

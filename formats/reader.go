@@ -177,7 +177,7 @@ func (r *Reader) openDocs(inputs []*input, columns Columns, hasVectors bool) (so
 	}
 	rows, err := openRecordRows(inputs, r.docs)
 	if err == nil && rows.len() > 0 && !hasVectors && !r.docs.isSearchable() {
-		err = fmt.Errorf("no column is named title, text, contents or vector: name the text or vector columns; %s", r.docs.listColumns())
+		err = fmt.Errorf("no column is named title, text, contents or vector: name the text or vector columns, or give the header if the first line is not one; %s", r.docs.listColumns())
 	}
 	return rows, err
 }
@@ -245,6 +245,19 @@ func openAttribute(inputs []*input, name string, columns *Columns) (source, erro
 		}
 	}
 	return openAttributeRows(inputs[0], name, as)
+}
+
+// KeepStrings reads as strings the columns that an index already holds as strings, whatever
+// this file's values look like. Call it before Next, with the index's [winnow.Info.Attributes].
+func (r *Reader) KeepStrings(attributes map[string]string) {
+	if r.docs == nil {
+		return
+	}
+	for _, col := range r.docs.found {
+		if attributes[col.name] == asString.String() {
+			col.told = cmp.Or(col.told, asString)
+		}
+	}
 }
 
 // Len returns the number of rows. For a compressed binary file it is the header's claim, which only reading confirms.

@@ -13,11 +13,11 @@ import (
 func (s *schema) survey(parent *column, object *cell, narrow bool) error {
 	for i := range object.items {
 		c := &object.items[i]
-		col, err := s.column(parent, c.name)
+		col, err := s.column(parent, i, c.name)
 		if err != nil {
 			return err
 		}
-		if !s.attributes || col.role != attributeRole && col.role != metadataRole && col.role != vectorRole {
+		if !s.attributes || col.idRank == 1 || col.role != attributeRole && col.role != metadataRole && col.role != vectorRole {
 			continue
 		}
 		if members, ok := col.metadata(c); ok {
@@ -25,7 +25,7 @@ func (s *schema) survey(parent *column, object *cell, narrow bool) error {
 				return err
 			}
 		} else if narrow && c.isFlat() && (col.role != vectorRole || !c.mayBeVector()) {
-			col.possible = c.fits(col.possible)
+			col.narrow(c)
 		}
 	}
 	return nil
@@ -43,8 +43,8 @@ func (c *column) metadata(value *cell) (object cell, ok bool) {
 	return object, err == nil
 }
 
-// fill puts a record into doc. Unless it is surveyed, its attributes have the types they were written with.
-func (s *schema) fill(doc *winnow.Document, record *cell, surveyed bool) error {
+// fill puts a record into doc.
+func (s *schema) fill(doc *winnow.Document, record *cell) error {
 	for slot := range s.texts {
 		s.texts[slot] = s.texts[slot][:0]
 	}
@@ -52,13 +52,13 @@ func (s *schema) fill(doc *winnow.Document, record *cell, surveyed bool) error {
 	var idColumn *column
 	for i := range record.items {
 		c := &record.items[i]
-		col, err := s.column(nil, c.name)
+		col, err := s.column(nil, i, c.name)
 		if err != nil {
 			return err
 		}
 		if col.idRank > 0 && c.kind != nullCell && (id == nil || col.idRank < idColumn.idRank) {
 			if id != nil { // outranked, so it is a column like any other
-				if err := s.fillColumn(doc, idColumn, id, surveyed); err != nil {
+				if err := s.fillColumn(doc, idColumn, id); err != nil {
 					return err
 				}
 			}
@@ -66,7 +66,7 @@ func (s *schema) fill(doc *winnow.Document, record *cell, surveyed bool) error {
 				continue
 			}
 		}
-		if err := s.fillColumn(doc, col, c, surveyed); err != nil {
+		if err := s.fillColumn(doc, col, c); err != nil {
 			return err
 		}
 	}
@@ -86,15 +86,12 @@ func (s *schema) fill(doc *winnow.Document, record *cell, surveyed bool) error {
 // idText keeps a number's digits, but not the ".0" that pandas gives integers in a column with gaps.
 func idText(id *cell) string {
 	if id.kind == numberCell {
-		return strings.Clone(strings.TrimSuffix(id.text, ".0"))
+		return strings.TrimSuffix(id.keptText(), ".0")
 	}
-	if id.kind == untypedCell {
-		return strings.Clone(strings.TrimSpace(id.text))
-	}
-	return strings.Clone(id.text)
+	return id.keptText()
 }
 
-func (s *schema) fillColumn(doc *winnow.Document, col *column, c *cell, surveyed bool) error {
+func (s *schema) fillColumn(doc *winnow.Document, col *column, c *cell) error {
 	switch {
 	case col.role == skippedRole || c.kind == nullCell:
 		return nil
@@ -109,7 +106,7 @@ func (s *schema) fillColumn(doc *winnow.Document, col *column, c *cell, surveyed
 		return nil
 	}
 	if object, ok := col.metadata(c); ok {
-		return s.fillMembers(doc, col, &object, surveyed)
+		return s.fillMembers(doc, col, &object)
 	}
 	if col.usedAs == "" && col.isMember && s.columns[col.name] != nil {
 		col.name = metadataNames[0] + "." + col.name
@@ -120,24 +117,17 @@ func (s *schema) fillColumn(doc *winnow.Document, col *column, c *cell, surveyed
 		}
 		return nil
 	}
-	as := col.told
-	if as == asWritten && surveyed {
-		as = col.possible.narrowest()
-	}
 	if col.usedAs == "" {
-		col.usedAs = "attribute"
-		if as != asWritten || c.isScalar() {
-			col.usedAs = cmp.Or(as, c.writtenType()).String() + " attribute"
-		}
+		col.usedAs = col.describe(c)
 	}
-	return setAttribute(doc, col.name, c, as)
+	return col.set(doc, col.name, c)
 }
 
-func (s *schema) fillMembers(doc *winnow.Document, parent *column, object *cell, surveyed bool) error {
+func (s *schema) fillMembers(doc *winnow.Document, parent *column, object *cell) error {
 	for i := range object.items {
-		col, err := s.column(parent, object.items[i].name)
+		col, err := s.column(parent, i, object.items[i].name)
 		if err == nil {
-			err = s.fillColumn(doc, col, &object.items[i], surveyed)
+			err = s.fillColumn(doc, col, &object.items[i])
 		}
 		if err != nil {
 			return err

@@ -44,7 +44,7 @@ func openRecordFile(in *input, s *schema) (*recordFile, error) {
 	}
 	const enough = 4 << 10 // to see past blank lines
 	start := strings.TrimSpace(peek(text, enough))
-	if strings.Contains(start, "\x00") {
+	if nul := strings.IndexByte(start, 0); 0 <= nul && nul < 8 { // as the counts that start a matrix have
 		return nil, fmt.Errorf("not JSON, CSV, TSV or Parquet, nor named like a file of vectors: it starts with %.16q", start)
 	}
 	isJSON := slices.Contains([]string{".json", ".jsonl", ".ndjson"}, in.ext) ||
@@ -164,7 +164,7 @@ func (r *recordRows) readInto(doc *winnow.Document) error {
 	r.read++
 	record, err := r.records.next()
 	if err == nil {
-		err = r.schema.fill(doc, &record, r.current.parquet == nil)
+		err = r.schema.fill(doc, &record)
 	}
 	if err != nil {
 		return r.fault(err)

@@ -24,8 +24,8 @@ type Columns struct {
 	Dense map[string]string
 	// Sparse names the column of each basis type. The type "" takes its column's name.
 	Sparse map[string]string
-	// Types sets an attribute's type to "string", "number", "bool" or "time", in place of the
-	// narrowest that all of its values fit.
+	// Types sets an attribute's type to "string", "number", "boolean", "time", or "day-first"
+	// or "month-first" for dates like 3/4/2024, in place of the narrowest that all of its values fit.
 	Types map[string]string
 	// Skip lists the columns that are not read.
 	Skip []string
@@ -76,9 +76,8 @@ type column struct {
 	slot   int    // of text, in schema.slots
 	idRank int    // from 1, the lowest of which in a record is its id; 0 if it is never the id
 
-	told     attributeType // by Columns.Types
-	possible attributeType // by the values surveyed
-	usedAs   string        // in words, once a value has been used
+	attribute
+	usedAs string // in words, once a value has been used
 
 	given    bool               // whether the caller named it
 	members  map[string]*column // the columns inside a metadata object
@@ -111,6 +110,7 @@ type schema struct {
 	texts        [][]string // the current record's, by slot
 
 	columns map[string]*column
+	byPlace []*column
 	found   []*column // all of them, members included, in order of appearance
 }
 
@@ -208,8 +208,23 @@ func (s *schema) isKnownName(name string) bool {
 	return known
 }
 
-// column returns a record's column of that name or, given a parent, a metadata object's. It adds one that is new.
-func (s *schema) column(parent *column, name string) (*column, error) {
+// column returns the column of the i-th member of a record or, given a parent, of a metadata object.
+// In a record it is nearly always that of the record before.
+func (s *schema) column(parent *column, i int, name string) (col *column, err error) {
+	if parent != nil {
+		return s.lookUp(parent, name)
+	}
+	if i < len(s.byPlace) && s.byPlace[i].name == name {
+		return s.byPlace[i], nil
+	}
+	if col, err = s.lookUp(nil, name); err == nil {
+		s.byPlace = append(s.byPlace[:i], col)
+	}
+	return col, err
+}
+
+// lookUp adds the column if it is new.
+func (s *schema) lookUp(parent *column, name string) (*column, error) {
 	among := s.columns
 	if parent != nil {
 		among = parent.members
@@ -227,9 +242,9 @@ func (s *schema) column(parent *column, name string) (*column, error) {
 	}
 	col := s.byLowerName[lowerName(fullName)]
 	if parent != nil && !col.given {
-		col = column{role: metadataRole, told: col.told}
+		col = column{role: metadataRole, attribute: col.attribute}
 	}
-	col.name, col.possible, col.isMember, col.members = fullName, anyType, parent != nil, map[string]*column{}
+	col.name, col.isMember, col.members = fullName, parent != nil, map[string]*column{}
 	among[name], s.found = &col, append(s.found, &col)
 	return &col, nil
 }

@@ -44,10 +44,10 @@ func inferLayout(in *input, s *schema) (tableLayout, error) {
 	if layout.header != nil || s.namesColumns {
 		return layout, nil
 	}
-	fields := strings.SplitN(first, string(layout.separator), MaxColumns)
+	fields := trimBlankEnd(strings.SplitN(first, string(layout.separator), MaxColumns))
 	switch {
 	case layout.separator == '\t' && len(fields) == 2 && strings.ContainsAny(fields[0], "0123456789"):
-		layout.header, layout.unquoted = []string{"id", "text"}, true
+		layout.header, layout.unquoted = []string{"id", "text"}, unquote(fields[0]) == fields[0]
 	case layout.separator != '\t' && in.ext == ".txt" && !slices.ContainsFunc(fields, s.isKnownName):
 		layout.header, layout.unquoted, layout.separator = []string{"text"}, true, '\n'
 	}
@@ -76,10 +76,12 @@ type tableRecords struct {
 	header  []string
 	at      int
 	cells   []cell
+	// decimalComma is set for semicolons, which spreadsheets write where the comma is taken.
+	decimalComma bool
 }
 
 func newTableRecords(text *bufio.Reader, layout tableLayout) *tableRecords {
-	t := &tableRecords{header: layout.header}
+	t := &tableRecords{header: layout.header, decimalComma: layout.separator == ';'}
 	if layout.unquoted {
 		lines := newLineReader(text)
 		t.readRow = func() ([]string, int, error) {
@@ -136,7 +138,7 @@ func (t *tableRecords) next() (cell, error) {
 		if name == "" { // such as the row numbers that pandas writes first
 			continue
 		}
-		c := cell{kind: untypedCell, name: name, text: fields[i]}
+		c := cell{kind: untypedCell, name: name, text: fields[i], decimalComma: t.decimalComma}
 		if c.text == "" {
 			c.kind = nullCell
 		}
