@@ -22,6 +22,7 @@ func featureRecipe() Recipe {
 func searches(b *testing.B, ix *winnow.Index, queries []winnow.Query) []Sample {
 	warm := must(PassOf(Searches(b.Context(), ix, queries))(len(queries), unlimited))
 	var result winnow.Result
+	check(ix.Search(b.Context(), &queries[0], &result))
 	var touched int64
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {

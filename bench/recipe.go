@@ -36,7 +36,7 @@ const (
 	queryTerms               = 5
 	// clusterSpread and noiseSpread are relative to the spread of topics. Raising them blurs the
 	// clusters, and makes search harder.
-	clusterSpread, noiseSpread = 0.8, 0.8
+	clusterSpread, noiseSpread = 0.8, 1.6
 )
 
 // The streams of random numbers, so that each thing drawn is independent of the others' sizes.
@@ -177,7 +177,7 @@ func (r Recipe) Workload(name, split string) *Workload {
 		dense := Leg{Field: denseName, Weight: 1, Dense: make([]float32, r.Dimension)}
 		a, b, along := s.centres[random.IntN(len(s.centres))], s.centres[random.IntN(len(s.centres))], 0.4*random.Float64()
 		for d, spread := range s.spread {
-			noise := 0.5 * noiseSpread * math.Pow(spread, 0.75) * random.NormFloat64()
+			noise := 0.7 * noiseSpread * math.Pow(spread, 0.75) * random.NormFloat64()
 			dense.Dense[d] = float32(spread*((1-along)*a[d]+along*b[d]+s.shift[d]) + noise)
 		}
 		sparse := Leg{Field: lexicalName, Weight: 1, Sparse: newSparse(queryTerms)}
