@@ -24,6 +24,7 @@ func (m maker) vectorDocs(n int, vector func(i int) []float32) (docs []winnow.Do
 }
 
 func TestEveryK(t *testing.T) {
+	t.Parallel()
 	m := seeded(1)
 	ix, o := build(t, unmerged, 3, m.documents(0, 1500))
 	for _, k := range []int{1, 1000, 1501, math.MaxInt} {
@@ -36,6 +37,7 @@ func TestEveryK(t *testing.T) {
 }
 
 func TestFilterAdmitsOnlyAFarCluster(t *testing.T) {
+	t.Parallel()
 	m := seeded(2)
 	var centres [20][]float32
 	for i := range centres {
@@ -56,6 +58,7 @@ func TestFilterAdmitsOnlyAFarCluster(t *testing.T) {
 }
 
 func TestNearestRowsDeleted(t *testing.T) {
+	t.Parallel()
 	m := seeded(3)
 	docs, centre := m.vectorDocs(scaled(15000), func(int) []float32 { return m.vector(dimension) }), m.vector(dimension)
 	for name, doomed := range map[string]func(oracle) []string{
@@ -74,6 +77,7 @@ func TestNearestRowsDeleted(t *testing.T) {
 }
 
 func TestCopiesAndOutliers(t *testing.T) {
+	t.Parallel()
 	m := seeded(4)
 	const copies, distinct = 2000, 400
 	same := m.vector(dimension)
@@ -95,6 +99,7 @@ func TestCopiesAndOutliers(t *testing.T) {
 }
 
 func TestExtremeScales(t *testing.T) {
+	t.Parallel()
 	m := seeded(5)
 	for _, n := range []int{1, dimension} {
 		direction := m.vector(n)
@@ -119,6 +124,7 @@ func TestExtremeScales(t *testing.T) {
 }
 
 func TestInnerProductOfUnequalNorms(t *testing.T) {
+	t.Parallel()
 	m := seeded(6)
 	positive := slices.Repeat([]float32{4}, dimension)
 	ix, o := build(t, withMetric(winnow.Dot), 1, m.vectorDocs(scaled(8000), func(int) []float32 {
@@ -138,6 +144,7 @@ func TestInnerProductOfUnequalNorms(t *testing.T) {
 }
 
 func TestFloat16ScoresTheRoundedVector(t *testing.T) {
+	t.Parallel()
 	m := seeded(7)
 	options := winnow.Options{Dense: map[string]winnow.DenseOptions{"dense": {Float16: true}}}
 	ix, o := build(t, options, 2, m.vectorDocs(500, func(int) []float32 { return m.vector(dimension) }))
@@ -152,6 +159,7 @@ func TestFloat16ScoresTheRoundedVector(t *testing.T) {
 }
 
 func TestScoresIgnorePlanAndLayout(t *testing.T) {
+	t.Parallel()
 	m := seeded(8)
 	docs := m.documents(0, 2000)
 	slices.SortFunc(docs, func(a, b winnow.Document) int { return len(a.Text["text"]) - len(b.Text["text"]) })
@@ -190,6 +198,7 @@ func TestScoresIgnorePlanAndLayout(t *testing.T) {
 }
 
 func TestShortAndLongTextInTwoParts(t *testing.T) {
+	t.Parallel()
 	m := seeded(9)
 	var docs []winnow.Document
 	for i := range 130 {
@@ -202,6 +211,7 @@ func TestShortAndLongTextInTwoParts(t *testing.T) {
 }
 
 func TestAwkwardSparseVectors(t *testing.T) {
+	t.Parallel()
 	m := seeded(10)
 	docs := m.documents(0, 400)
 	for i, v := range []winnow.Sparse{
@@ -222,6 +232,7 @@ func TestAwkwardSparseVectors(t *testing.T) {
 }
 
 func TestSumBeatsEitherLeg(t *testing.T) {
+	t.Parallel()
 	var docs []winnow.Document
 	add := func(id string, sparse, dense float32) {
 		docs = append(docs, winnow.Document{
@@ -251,6 +262,7 @@ func TestSumBeatsEitherLeg(t *testing.T) {
 }
 
 func TestBadDocumentsChangeNothing(t *testing.T) {
+	t.Parallel()
 	m := seeded(11)
 	ix, o := build(t, unmerged, 1, m.documents(0, 20))
 	before := got(ix.Info())(t)

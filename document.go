@@ -20,7 +20,7 @@ type Document struct {
 }
 
 // Sparse is a sparse vector. Its elements are named by IDs or by Names, in any order; the weights
-// of a repeated element are added. Weights must be finite and not negative.
+// of a repeated element are added. Weights must be finite and not negative, and nil gives each element 1.
 type Sparse struct {
 	IDs     []uint32
 	Names   []string

@@ -31,6 +31,7 @@ func (o oracle) holds(t testing.TB, ix searchable) bool {
 }
 
 func TestFailureOfEveryFileOperation(t *testing.T) {
+	t.Parallel()
 	m, before := seeded(1), oracle{}
 	docs, more := m.documents(0, 12), m.documents(9, 16)
 	before.put(docs...)
@@ -110,6 +111,7 @@ func TestFailureOfEveryFileOperation(t *testing.T) {
 }
 
 func TestFailureWhileCreating(t *testing.T) {
+	t.Parallel()
 	for n, failed := 0, true; failed; n++ {
 		files := vfstest.New()
 		files.FailAfter(n, true)
@@ -164,6 +166,7 @@ func TestWriterProcess(t *testing.T) {
 }
 
 func TestKilledWriter(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("an emulated binary cannot start itself")
 	}
@@ -208,6 +211,7 @@ func TestKilledWriter(t *testing.T) {
 }
 
 func TestReaderFollowsUnasked(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	ix, reader := openDir(t, dir, winnow.Options{}), openDir(t, dir, winnow.Options{ReadOnly: true, RefreshEvery: time.Millisecond})
 	must(t, ix.Put(t.Context(), textDoc("a", "running")))
@@ -261,6 +265,7 @@ func saved(t *testing.T, rows int) (string, oracle) {
 }
 
 func TestDamageNamesTheFile(t *testing.T) {
+	t.Parallel()
 	dir, o := saved(t, 3000)
 	must(t, errors.Join(useAll(t, dir, o), verify(t, dir)))
 	m := seeded(4)
@@ -296,6 +301,7 @@ func TestDamageNamesTheFile(t *testing.T) {
 }
 
 func TestPartCutShortWhileOpen(t *testing.T) {
+	t.Parallel()
 	dir, _ := saved(t, 3000)
 	ix := openDir(t, dir, winnow.Options{Residency: winnow.Preload, Merge: unmerged.Merge})
 	name := got(ix.Info())(t).PartList[0].File
@@ -316,6 +322,7 @@ func TestPartCutShortWhileOpen(t *testing.T) {
 }
 
 func TestOpenLeavesOtherFilesAlone(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	for _, options := range []winnow.Options{{ReadOnly: true}, {MustExist: true}} {
 		for _, path := range []string{dir, filepath.Join(dir, "absent")} {

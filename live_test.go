@@ -3,6 +3,8 @@ package winnow_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -11,9 +13,11 @@ import (
 	"testing"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/vfs/vfstest"
 )
 
 func TestDeleteAllThenUpsertOneID(t *testing.T) {
+	t.Parallel()
 	m, dir, ctx := seeded(1), t.TempDir(), t.Context()
 	ix, o := openDir(t, dir, winnow.Options{}), oracle{}
 	o.matches(t, ix, m, 50)
@@ -45,6 +49,7 @@ func folderBytes(dir string) (n int64) {
 }
 
 func TestRewritesAreReclaimedUnasked(t *testing.T) {
+	t.Parallel()
 	m, dir := seeded(2), t.TempDir()
 	ix, docs := openDir(t, dir, winnow.Options{}), m.documents(0, scaled(2000))
 	must(t, ix.Put(t.Context(), docs...))
@@ -59,6 +64,7 @@ func TestRewritesAreReclaimedUnasked(t *testing.T) {
 }
 
 func TestOneRowCommitsKeepPartsBounded(t *testing.T) {
+	t.Parallel()
 	m := seeded(3)
 	ix, o := closing(t, got(winnow.OpenMemory(winnow.Options{}))(t)), oracle{}
 	n := scaled(2500)
@@ -77,7 +83,70 @@ func TestOneRowCommitsKeepPartsBounded(t *testing.T) {
 	o.matches(t, ix, m, n)
 }
 
+// stuck is a log that holds up every merge at its last step, until it is closed.
+type stuck chan struct{}
+
+func (s stuck) Write(b []byte) (int, error) {
+	<-s
+	return len(b), nil
+}
+
+func TestWritersWaitForMerges(t *testing.T) {
+	t.Parallel()
+	log := make(stuck)
+	ix := closing(t, got(winnow.OpenMemory(winnow.Options{Logger: slog.New(slog.NewTextHandler(log, nil))}))(t))
+	const rows = 1000
+	written := make(chan error)
+	go func() {
+		var err error
+		for i := 0; i < rows && err == nil; i++ {
+			err = ix.Put(t.Context(), textDoc(strconv.Itoa(i), "w1"))
+		}
+		written <- err
+	}()
+	eventually(t, func() bool { return ix.Counters().WriteStalls > 0 })
+	if info, hits := got(ix.Info())(t), search(t, ix, ask{text: "w1"}.query()).Hits; info.Parts > 40 || len(hits) != 10 {
+		t.Errorf("while writes wait there are %d parts and %d hits", info.Parts, len(hits))
+	}
+	close(log)
+	must(t, <-written)
+	if n := got(ix.Count(t.Context(), winnow.Filter{}))(t); n != rows {
+		t.Errorf("%d documents", n)
+	}
+}
+
+func TestFailedMergeIsReportedAndRetried(t *testing.T) {
+	t.Parallel()
+	m, files := seeded(8), vfstest.New()
+	ix := got(winnow.OpenFS(files, unmerged))(t)
+	must(t, errors.Join(ix.Put(t.Context(), m.documents(0, 5)...), ix.Put(t.Context(), m.documents(5, 10)...), ix.Close()))
+	ix = closing(t, got(winnow.OpenFS(files, winnow.Options{Residency: winnow.Locked}))(t))
+	files.FailAfter(0, true)
+	if err := ix.Settle(t.Context()); !errors.Is(err, vfstest.ErrInjected) || ix.Counters().FailedMerges == 0 {
+		t.Errorf("settling on a dead disk gave %v", err)
+	}
+	files.FailAfter(-1, false)
+	must(t, ix.Settle(t.Context()))
+	if info := got(ix.Info())(t); info.Parts != 1 || info.Rows != 10 {
+		t.Errorf("%d rows in %d parts", info.Rows, info.Parts)
+	}
+}
+
+func TestShrunkTableLosesItsRegions(t *testing.T) {
+	t.Parallel()
+	m := seeded(9)
+	ix, o := build(t, winnow.Options{}, 1, m.documents(0, 3000))
+	before := got(ix.Info())(t).Regions
+	o.delete(t, ix, slices.Sorted(maps.Keys(o))[100:]...)
+	must(t, ix.Settle(t.Context()))
+	if after := got(ix.Info())(t).Regions; after >= before {
+		t.Errorf("the regions went from %d to %d", before, after)
+	}
+	o.matches(t, ix, m, 3000)
+}
+
 func TestDriftRetrains(t *testing.T) {
+	t.Parallel()
 	m := seeded(4)
 	cluster := func(first, n int) (docs []winnow.Document) {
 		centre := m.around(make([]float32, dimension), 10)
@@ -108,6 +177,7 @@ func TestDriftRetrains(t *testing.T) {
 }
 
 func TestPartRowsStayUntilCompact(t *testing.T) {
+	t.Parallel()
 	m := seeded(5)
 	ix, o := build(t, winnow.Options{}, 16, m.documents(0, 800))
 	for i := range 20 {
@@ -125,6 +195,7 @@ func TestPartRowsStayUntilCompact(t *testing.T) {
 }
 
 func TestBatchLargerThanMemory(t *testing.T) {
+	t.Parallel()
 	m, dir := seeded(6), t.TempDir()
 	ix, o := openDir(t, dir, winnow.Options{Merge: winnow.MergeOptions{Memory: 1 << 20}}), oracle{}
 	docs, empty := m.documents(0, 12000), folderBytes(dir)
@@ -149,6 +220,7 @@ func TestBatchLargerThanMemory(t *testing.T) {
 }
 
 func TestLargeValuesSpill(t *testing.T) {
+	t.Parallel()
 	m := seeded(7)
 	docs := m.vectorDocs(600, func(int) []float32 { return m.vector(8192) })
 	for i := range docs {
@@ -162,6 +234,7 @@ func TestLargeValuesSpill(t *testing.T) {
 }
 
 func TestGeneratedIDsNeverReplace(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	generate := func(want string, ids ...string) {
 		t.Helper()
@@ -180,6 +253,7 @@ func TestGeneratedIDsNeverReplace(t *testing.T) {
 }
 
 func TestConcurrentWriters(t *testing.T) {
+	t.Parallel()
 	ix := closing(t, got(winnow.OpenMemory(winnow.Options{}))(t))
 	var writers sync.WaitGroup
 	for w := range 4 {
@@ -212,6 +286,7 @@ func TestConcurrentWriters(t *testing.T) {
 }
 
 func TestCloseUnderLoad(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	ix := openDir(t, dir, winnow.Options{})
 	must(t, ix.Put(t.Context(), seeded(0).documents(0, 300)...))

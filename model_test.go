@@ -76,6 +76,7 @@ func (o oracle) randomBatch(t *testing.T, ix *winnow.Index, m maker, ids int) {
 }
 
 func TestRandomHistoryMatchesOracle(t *testing.T) {
+	t.Parallel()
 	const ids = 2500
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -26,6 +26,7 @@ func pages(t *testing.T, ix searchable, q winnow.Query, between func()) (hits []
 }
 
 func TestPagingThroughEqualScores(t *testing.T) {
+	t.Parallel()
 	var docs []winnow.Document
 	for _, i := range seeded(1).Perm(1000) {
 		doc := vectorDoc(i, []float32{1, 2, 3})
@@ -52,6 +53,7 @@ func TestPagingThroughEqualScores(t *testing.T) {
 }
 
 func TestPagingPastNewDocuments(t *testing.T) {
+	t.Parallel()
 	m := seeded(2)
 	ix, o := build(t, unmerged, 1, m.documents(0, 200))
 	a, added := ask{dense: m.vector(dimension), k: 20}, 0
@@ -67,6 +69,7 @@ func TestPagingPastNewDocuments(t *testing.T) {
 }
 
 func TestGroupingAuthorisationAndMinimumScore(t *testing.T) {
+	t.Parallel()
 	m := seeded(3)
 	ix, o := build(t, unmerged, 3, m.documents(0, 1200))
 	for range 20 {
@@ -100,6 +103,7 @@ func TestGroupingAuthorisationAndMinimumScore(t *testing.T) {
 }
 
 func TestCallersPanicIsTheirs(t *testing.T) {
+	t.Parallel()
 	ix, _ := build(t, unmerged, 1, []winnow.Document{textDoc("a", "w1")})
 	q := ask{text: "w1"}.query()
 	q.Authorize = func(string) bool { panic("theirs") }
@@ -112,6 +116,7 @@ func TestCallersPanicIsTheirs(t *testing.T) {
 }
 
 func TestRankFusion(t *testing.T) {
+	t.Parallel()
 	m := seeded(4)
 	ix, o := build(t, unmerged, 2, m.documents(0, 600))
 	a := ask{text: "w3 w9", dense: m.vector(dimension), weights: []float64{2, 1}, k: 25}
@@ -137,6 +142,7 @@ func TestRankFusion(t *testing.T) {
 }
 
 func TestTenantsOfEverySize(t *testing.T) {
+	t.Parallel()
 	m := seeded(5)
 	docs, next := m.documents(0, scaled(10000)), 0
 	sizes := map[string]int{"none": 0, "one": 1, "seven": 7, "hundred": 100, "half": len(docs) / 2}
@@ -169,6 +175,7 @@ func TestTenantsOfEverySize(t *testing.T) {
 }
 
 func TestTenantCannotTouchAnother(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
 	ix, o := build(t, unmerged, 1, seeded(6).documents(0, 9))
 	intruder := ix.Tenant("intruder")
@@ -194,6 +201,7 @@ func TestTenantCannotTouchAnother(t *testing.T) {
 }
 
 func TestDeadlinesAndCaps(t *testing.T) {
+	t.Parallel()
 	m := seeded(7)
 	dir, o := saved(t, 6000)
 	for _, residency := range []winnow.Residency{winnow.FirstUse, winnow.Preload} {
@@ -258,6 +266,7 @@ func TestSearchAllocatesNothing(t *testing.T) {
 }
 
 func TestSearchBatch(t *testing.T) {
+	t.Parallel()
 	m := seeded(9)
 	ix, _ := build(t, unmerged, 2, m.documents(0, 500))
 	queries, results := make([]winnow.Query, 30), make([]winnow.Result, 30)
@@ -279,6 +288,7 @@ func TestSearchBatch(t *testing.T) {
 }
 
 func TestExplain(t *testing.T) {
+	t.Parallel()
 	m := seeded(10)
 	ix, o := build(t, unmerged, 1, m.documents(0, 500))
 	for _, a := range []ask{{dense: m.vector(dimension)}, {text: "w1"}} {
@@ -294,6 +304,7 @@ func TestExplain(t *testing.T) {
 }
 
 func TestShardsGiveOneIndexsAnswer(t *testing.T) {
+	t.Parallel()
 	m := seeded(11)
 	docs := m.documents(0, 1500)
 	whole, o := build(t, unmerged, 1, docs)
@@ -326,6 +337,7 @@ func TestShardsGiveOneIndexsAnswer(t *testing.T) {
 }
 
 func TestSummaryRulesOutAFarShard(t *testing.T) {
+	t.Parallel()
 	m := seeded(12)
 	for _, metric := range []winnow.Metric{winnow.Cosine, winnow.Dot, winnow.L2} {
 		var summaries [2]*winnow.Summary
@@ -354,6 +366,7 @@ func (letters) Analyze(text string, emit func([]byte)) {
 }
 
 func TestAnalysisIsStoredWithTheIndex(t *testing.T) {
+	t.Parallel()
 	german := winnow.Options{Text: &winnow.TextSettings{Language: "german"}}
 	custom := winnow.Options{Analyzer: letters{"letters"}}
 	found := func(ix *winnow.Index, text string) string {
