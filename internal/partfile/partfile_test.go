@@ -80,7 +80,8 @@ func TestLoadReadsOnlyItsSectionsAndResumes(t *testing.T) {
 	expired, cancel := context.WithTimeout(t.Context(), -1)
 	defer cancel()
 	calls := 1
-	for ; calls < 100 && errors.Is(f.Load(expired, "a/"), context.DeadlineExceeded); calls++ {
+	for calls < 100 && errors.Is(f.Load(expired, "a/"), context.DeadlineExceeded) {
+		calls++
 	}
 	if err := f.Load(t.Context(), "a/"); calls != 5 || err != nil {
 		t.Errorf("five blocks took %d calls, and gave %v", calls, err)

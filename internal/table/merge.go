@@ -127,4 +127,3 @@ func (t *Table) Compact(ctx context.Context) error {
 		})
 	})
 }
-

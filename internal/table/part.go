@@ -48,11 +48,11 @@ type denseContents struct {
 // give up at its own deadline; all then use the first.
 type lazy[T any] struct{ atomic.Pointer[T] }
 
-func (l *lazy[T]) get(make func() (*T, error)) (*T, error) {
+func (l *lazy[T]) get(build func() (*T, error)) (*T, error) {
 	if v := l.Load(); v != nil {
 		return v, nil
 	}
-	v, err := make()
+	v, err := build()
 	if err != nil {
 		return nil, err
 	}

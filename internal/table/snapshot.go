@@ -86,7 +86,7 @@ type Snapshot struct {
 func (t *Table) newSnapshot(st state) *Snapshot {
 	s := &Snapshot{state: st, table: t}
 	s.pins.Store(1)
-	s.views.init(st.Schema)
+	s.makeSlots(st.Schema)
 	for _, m := range st.members {
 		s.files = append(s.files, m.hold())
 		s.Rows += m.liveRows()

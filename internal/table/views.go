@@ -21,7 +21,7 @@ type views struct {
 	fields     map[string]*lazy[Field]
 }
 
-func (v *views) init(schema manifest.Schema) {
+func (v *views) makeSlots(schema manifest.Schema) {
 	v.fields = make(map[string]*lazy[Field], len(schema.Fields))
 	for name := range schema.Fields {
 		v.fields[name] = new(lazy[Field])
