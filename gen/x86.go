@@ -19,7 +19,7 @@ func family(name string, emit func()) {
 		if err != nil {
 			return err
 		}
-		defer os.RemoveAll(scratch)
+		defer func() { _ = os.RemoveAll(scratch) }()
 		out, stubs := filepath.Join(scratch, "out"), filepath.Join(scratch, "stubs")
 		if err := flag.CommandLine.Parse([]string{"-pkg", "asm", "-out", out, "-stubs", stubs}); err != nil {
 			return err

@@ -3,11 +3,14 @@ package kernels
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"testing"
 
 	"github.com/viterin/vek/vek32"
 
+	"github.com/winnow/winnow/asm"
+	"github.com/winnow/winnow/cpu"
 	"github.com/winnow/winnow/internal/view"
 )
 
@@ -43,16 +46,20 @@ func stream(b *testing.B, kernel func(data []byte)) {
 	b.Run("from=memory", func(b *testing.B) {
 		b.SetBytes(memoryCall)
 		for b.Loop() {
-			if memoryAt += memoryCall; memoryAt+memoryCall > len(memory) {
-				memoryAt = 0
-			}
-			kernel(memory[memoryAt:][:memoryCall])
+			kernel(unseenMemory())
 		}
 	})
 }
 
 // memoryAt carries on from one benchmark to the next, so that none starts on cached bytes.
 var memoryAt int
+
+func unseenMemory() []byte {
+	if memoryAt += memoryCall; memoryAt+memoryCall > memoryBytes {
+		memoryAt = 0
+	}
+	return benchMemory()[memoryAt:][:memoryCall]
+}
 
 func streamEveryTarget(b *testing.B, kernel func(data []byte)) {
 	everyTarget(b, func(b *testing.B) { stream(b, kernel) })
@@ -73,12 +80,7 @@ func gathered(b *testing.B, stride int, kernel func(records []byte, rows []uint3
 	inOrder := filled(memoryCall/stride, func(i int) uint32 { return uint32(i) })
 	near := randomRows(random, 128, cacheBytes/stride)
 	run("cache", len(near)*stride, func() { kernel(memory, near) })
-	run("memory", len(inOrder)*stride, func() {
-		if memoryAt += memoryCall; memoryAt+memoryCall > len(memory) {
-			memoryAt = 0
-		}
-		kernel(memory[memoryAt:], inOrder)
-	})
+	run("memory", len(inOrder)*stride, func() { kernel(unseenMemory(), inOrder) })
 	far, at := randomRows(random, 4<<20, len(memory)/stride), 0
 	run("random", 128*stride, func() {
 		at = (at + 128) % len(far)
@@ -199,4 +201,29 @@ func BenchmarkPanel(b *testing.B) {
 			})
 		})
 	}
+}
+
+// BenchmarkRead measures the machine's limits: loads from L1, and one core's reads from memory.
+func BenchmarkRead(b *testing.B) {
+	everyTarget(b, func(b *testing.B) {
+		switch cpu.Active().Level {
+		case cpu.AVX512:
+			stream(b, asm.ReadAVX512)
+		case cpu.AVX2:
+			stream(b, asm.ReadAVX2)
+		default:
+			b.Skip("measured on x86 only")
+		}
+	})
+}
+
+// BenchmarkClock measures the clock with a chain of operations that take a cycle each.
+func BenchmarkClock(b *testing.B) {
+	const links = 1 << 12
+	x, y := rand.Uint(), rand.Uint()
+	for range b.N * links {
+		x = ((((x + y) ^ y) + y) ^ y + y) ^ y
+	}
+	runtime.KeepAlive(x)
+	b.ReportMetric(float64(b.N)*links*6/float64(b.Elapsed().Nanoseconds()), "GHz")
 }
