@@ -41,28 +41,28 @@ prefetch:
 	JNZ        longRows
 	MOVL       (R10), R11
 	IMULQ      R8, R11
-	PREFETCHT0 (DI)(R11*1)
+	PREFETCHT1 (DI)(R11*1)
 	MOVL       4(R10), R11
 	IMULQ      R8, R11
-	PREFETCHT0 (DI)(R11*1)
+	PREFETCHT1 (DI)(R11*1)
 	MOVL       8(R10), R11
 	IMULQ      R8, R11
-	PREFETCHT0 (DI)(R11*1)
+	PREFETCHT1 (DI)(R11*1)
 	MOVL       12(R10), R11
 	IMULQ      R8, R11
-	PREFETCHT0 (DI)(R11*1)
+	PREFETCHT1 (DI)(R11*1)
 	MOVL       16(R10), R11
 	IMULQ      R8, R11
-	PREFETCHT0 (DI)(R11*1)
+	PREFETCHT1 (DI)(R11*1)
 	MOVL       20(R10), R11
 	IMULQ      R8, R11
-	PREFETCHT0 (DI)(R11*1)
+	PREFETCHT1 (DI)(R11*1)
 	MOVL       24(R10), R11
 	IMULQ      R8, R11
-	PREFETCHT0 (DI)(R11*1)
+	PREFETCHT1 (DI)(R11*1)
 	MOVL       28(R10), R10
 	IMULQ      R8, R10
-	PREFETCHT0 (DI)(R10*1)
+	PREFETCHT1 (DI)(R10*1)
 	JMP        prefetch
 
 longRows:
@@ -76,7 +76,7 @@ prefetchRow:
 	ANDQ  $-64, R12
 
 prefetchLine:
-	PREFETCHT0 (R12)
+	PREFETCHT1 (R12)
 	ADDQ       $0x40, R12
 	CMPQ       R12, R13
 	JBE        prefetchLine
@@ -875,28 +875,28 @@ prefetch:
 	JNZ        longRows
 	MOVL       (R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       4(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       8(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       12(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       16(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       20(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       24(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       28(R9), R9
 	IMULQ      DI, R9
-	PREFETCHT0 (SI)(R9*1)
+	PREFETCHT1 (SI)(R9*1)
 	JMP        prefetch
 
 longRows:
@@ -910,7 +910,7 @@ prefetchRow:
 	ANDQ  $-64, R11
 
 prefetchLine:
-	PREFETCHT0 (R11)
+	PREFETCHT1 (R11)
 	ADDQ       $0x40, R11
 	CMPQ       R11, R12
 	JBE        prefetchLine
@@ -1160,28 +1160,28 @@ prefetch:
 	JNZ        longRows
 	MOVL       (R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       4(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       8(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       12(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       16(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       20(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       24(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       28(R9), R9
 	IMULQ      DI, R9
-	PREFETCHT0 (SI)(R9*1)
+	PREFETCHT1 (SI)(R9*1)
 	JMP        prefetch
 
 longRows:
@@ -1195,7 +1195,7 @@ prefetchRow:
 	ANDQ  $-64, R11
 
 prefetchLine:
-	PREFETCHT0 (R11)
+	PREFETCHT1 (R11)
 	ADDQ       $0x40, R11
 	CMPQ       R11, R12
 	JBE        prefetchLine
@@ -1481,28 +1481,28 @@ prefetch:
 	JNZ        longRows
 	MOVL       (R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       4(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       8(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       12(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       16(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       20(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       24(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       28(R9), R9
 	IMULQ      DI, R9
-	PREFETCHT0 (SI)(R9*1)
+	PREFETCHT1 (SI)(R9*1)
 	JMP        prefetch
 
 longRows:
@@ -1516,7 +1516,7 @@ prefetchRow:
 	ANDQ  $-64, R11
 
 prefetchLine:
-	PREFETCHT0 (R11)
+	PREFETCHT1 (R11)
 	ADDQ       $0x40, R11
 	CMPQ       R11, R12
 	JBE        prefetchLine
@@ -1799,28 +1799,28 @@ prefetch:
 	JNZ        longRows
 	MOVL       (R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       4(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       8(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       12(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       16(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       20(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       24(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       28(R9), R9
 	IMULQ      DI, R9
-	PREFETCHT0 (SI)(R9*1)
+	PREFETCHT1 (SI)(R9*1)
 	JMP        prefetch
 
 longRows:
@@ -1834,7 +1834,7 @@ prefetchRow:
 	ANDQ  $-64, R11
 
 prefetchLine:
-	PREFETCHT0 (R11)
+	PREFETCHT1 (R11)
 	ADDQ       $0x40, R11
 	CMPQ       R11, R12
 	JBE        prefetchLine
@@ -2080,28 +2080,28 @@ prefetch:
 	JNZ        longRows
 	MOVL       (R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       4(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       8(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       12(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       16(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       20(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       24(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       28(R9), R9
 	IMULQ      DI, R9
-	PREFETCHT0 (SI)(R9*1)
+	PREFETCHT1 (SI)(R9*1)
 	JMP        prefetch
 
 longRows:
@@ -2115,7 +2115,7 @@ prefetchRow:
 	ANDQ  $-64, R11
 
 prefetchLine:
-	PREFETCHT0 (R11)
+	PREFETCHT1 (R11)
 	ADDQ       $0x40, R11
 	CMPQ       R11, R12
 	JBE        prefetchLine
@@ -2287,28 +2287,28 @@ prefetch:
 	JNZ        longRows
 	MOVL       (R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       4(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       8(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       12(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       16(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       20(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       24(R9), R10
 	IMULQ      DI, R10
-	PREFETCHT0 (SI)(R10*1)
+	PREFETCHT1 (SI)(R10*1)
 	MOVL       28(R9), R9
 	IMULQ      DI, R9
-	PREFETCHT0 (SI)(R9*1)
+	PREFETCHT1 (SI)(R9*1)
 	JMP        prefetch
 
 longRows:
@@ -2322,7 +2322,7 @@ prefetchRow:
 	ANDQ  $-64, R11
 
 prefetchLine:
-	PREFETCHT0 (R11)
+	PREFETCHT1 (R11)
 	ADDQ       $0x40, R11
 	CMPQ       R11, R12
 	JBE        prefetchLine
@@ -2482,7 +2482,7 @@ prefetchRow:
 	ANDQ  $-64, DI
 
 prefetchLine:
-	PREFETCHT0 (DI)
+	PREFETCHT1 (DI)
 	ADDQ       $0x40, DI
 	CMPQ       DI, R8
 	JBE        prefetchLine

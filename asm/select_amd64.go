@@ -9,10 +9,10 @@ package asm
 //go:noescape
 func SelectAVX2(values []float32, threshold float32, first int, out []uint32) int
 
-// ArgMaxAVX2 finds the first maximum of a positive multiple of 16 values, or -1 if all are NaN.
+// ArgMaxAVX2 finds the first maximum of at least one value, taking NaN for minus infinity.
 //
 //go:noescape
-func ArgMaxAVX2(values []float32) int
+func ArgMaxAVX2(values []float32) uint32
 
 // MaxAbsAVX2 returns the greatest bits, signs cleared, of a multiple of 16 values.
 //
@@ -24,10 +24,10 @@ func MaxAbsAVX2(values []float32) uint32
 //go:noescape
 func SelectAVX512(values []float32, threshold float32, first int, out []uint32) int
 
-// ArgMaxAVX512 finds the first maximum of a positive multiple of 16 values, or -1 if all are NaN.
+// ArgMaxAVX512 finds the first maximum of at least one value, taking NaN for minus infinity.
 //
 //go:noescape
-func ArgMaxAVX512(values []float32) int
+func ArgMaxAVX512(values []float32) uint32
 
 // MaxAbsAVX512 returns the greatest bits, signs cleared, of a multiple of 16 values.
 //

@@ -111,97 +111,123 @@ restDone:
 	VZEROUPPER
 	RET
 
-// func ArgMaxAVX2(values []float32) int
-// Requires: AVX, AVX2, BMI
-TEXT ·ArgMaxAVX2(SB), $0-32
+// func ArgMaxAVX2(values []float32) uint32
+// Requires: AVX, AVX2
+TEXT ·ArgMaxAVX2(SB), $0-28
+	MOVQ         values_base+0(FP), AX
+	MOVQ         values_len+8(FP), CX
 	VPBROADCASTD table0<>+0(SB), Y0
-	VPBROADCASTD table0<>+0(SB), Y1
-	VPBROADCASTD table0<>+0(SB), Y2
-	VPBROADCASTD table0<>+0(SB), Y3
-	MOVQ         values_base+0(FP), AX
-	MOVQ         values_len+8(FP), CX
-	CMPQ         CX, $0x20
-	JB           longDone
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	CMPQ         CX, $0x08
+	JAE          vectors
+	VPBROADCASTD table1<>+0(SB), Y3
+	CMPQ         CX, $0x01
+	JB           elementDone
 
-long:
-	VMOVDQU (AX), Y4
-	VMAXPS  Y0, Y4, Y0
-	VMOVDQU 32(AX), Y4
-	VMAXPS  Y1, Y4, Y1
-	VMOVDQU 64(AX), Y4
-	VMAXPS  Y2, Y4, Y2
-	VMOVDQU 96(AX), Y4
-	VMAXPS  Y3, Y4, Y3
-	ADDQ    $0x00000080, AX
-	SUBQ    $0x20, CX
-	CMPQ    CX, $0x20
-	JAE     long
+element:
+	VBROADCASTSS (AX), Y4
+	VCMPPS       $0x1e, Y0, Y4, Y5
+	VBLENDVPS    Y5, Y2, Y1, Y1
+	VMAXPS       Y0, Y4, Y0
+	VPADDD       Y3, Y2, Y2
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, CX
+	CMPQ         CX, $0x01
+	JAE          element
 
-longDone:
-	CMPQ CX, $0x08
-	JB   shortDone
+elementDone:
+	JMP fold
 
-short:
-	VMOVDQU (AX), Y4
-	VMAXPS  Y0, Y4, Y0
-	ADDQ    $0x20, AX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JAE     short
+vectors:
+	VPBROADCASTD table2<>+0(SB), Y3
+	VMOVDQU      table3<>+0(SB), Y2
+	CMPQ         CX, $0x08
+	JB           vectorDone
 
-shortDone:
-	VMAXPS       Y1, Y0, Y0
-	VMAXPS       Y3, Y2, Y2
-	VMAXPS       Y2, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VMAXPS       X1, X0, X0
-	VPSHUFD      $0x4e, X0, X1
-	VMAXPS       X1, X0, X0
-	VPSHUFD      $0xb1, X0, X1
-	VMAXPS       X1, X0, X0
-	VBROADCASTSS X0, Y0
-	MOVQ         values_base+0(FP), AX
-	MOVQ         values_len+8(FP), CX
-	XORL         DX, DX
+vector:
+	VMOVDQU   (AX), Y4
+	VCMPPS    $0x1e, Y0, Y4, Y5
+	VBLENDVPS Y5, Y2, Y1, Y1
+	VMAXPS    Y0, Y4, Y0
+	VPADDD    Y3, Y2, Y2
+	ADDQ      $0x20, AX
+	SUBQ      $0x08, CX
+	CMPQ      CX, $0x08
+	JAE       vector
 
-find:
-	VCMPPS    $0x00, (AX)(DX*4), Y0, Y1
-	VMOVMSKPS Y1, BX
-	VCMPPS    $0x00, 32(AX)(DX*4), Y0, Y1
-	VMOVMSKPS Y1, SI
-	SHLQ      $0x08, SI
-	ORQ       SI, BX
-	TZCNTQ    BX, BX
-	JCC       found
-	ADDQ      $0x10, DX
-	CMPQ      DX, CX
-	JB        find
-	MOVQ      $-1, DX
-	XORL      BX, BX
+vectorDone:
+	VPBROADCASTD values_len+8(FP), Y2
+	VPADDD       table4<>+0(SB), Y2, Y2
+	VMOVDQU      -32(AX)(CX*4), Y3
+	VCMPPS       $0x1e, Y0, Y3, Y4
+	VBLENDVPS    Y4, Y2, Y1, Y1
+	VMAXPS       Y0, Y3, Y0
 
-found:
-	ADDQ BX, DX
-	MOVQ DX, ret+24(FP)
+fold:
+	VMOVAPS      Y0, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VMAXPS       X3, X2, X2
+	VPSHUFD      $0x4e, X2, X3
+	VMAXPS       X3, X2, X2
+	VPSHUFD      $0xb1, X2, X3
+	VMAXPS       X3, X2, X2
+	VBROADCASTSS X2, Y2
+	VCMPPS       $0x1e, Y0, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X0
+	VPMINUD      X0, X1, X1
+	VPSHUFD      $0x4e, X1, X0
+	VPMINUD      X0, X1, X1
+	VPSHUFD      $0xb1, X1, X0
+	VPMINUD      X0, X1, X1
+	VMOVSS       X1, ret+24(FP)
 	VZEROUPPER
 	RET
 
 DATA table0<>+0(SB)/4, $0xff800000
 GLOBL table0<>(SB), RODATA|NOPTR, $4
 
+DATA table1<>+0(SB)/4, $0x00000001
+GLOBL table1<>(SB), RODATA|NOPTR, $4
+
+DATA table2<>+0(SB)/4, $0x00000008
+GLOBL table2<>(SB), RODATA|NOPTR, $4
+
+DATA table3<>+0(SB)/4, $0x00000000
+DATA table3<>+4(SB)/4, $0x00000001
+DATA table3<>+8(SB)/4, $0x00000002
+DATA table3<>+12(SB)/4, $0x00000003
+DATA table3<>+16(SB)/4, $0x00000004
+DATA table3<>+20(SB)/4, $0x00000005
+DATA table3<>+24(SB)/4, $0x00000006
+DATA table3<>+28(SB)/4, $0x00000007
+GLOBL table3<>(SB), RODATA|NOPTR, $32
+
+DATA table4<>+0(SB)/4, $0xfffffff8
+DATA table4<>+4(SB)/4, $0xfffffff9
+DATA table4<>+8(SB)/4, $0xfffffffa
+DATA table4<>+12(SB)/4, $0xfffffffb
+DATA table4<>+16(SB)/4, $0xfffffffc
+DATA table4<>+20(SB)/4, $0xfffffffd
+DATA table4<>+24(SB)/4, $0xfffffffe
+DATA table4<>+28(SB)/4, $0xffffffff
+GLOBL table4<>(SB), RODATA|NOPTR, $32
+
 // func MaxAbsAVX2(values []float32) uint32
 // Requires: AVX, AVX2
 TEXT ·MaxAbsAVX2(SB), $0-28
-	VPBROADCASTD table1<>+0(SB), Y0
-	VPBROADCASTD table2<>+0(SB), Y1
-	VPBROADCASTD table2<>+0(SB), Y2
-	VPBROADCASTD table2<>+0(SB), Y3
-	VPBROADCASTD table2<>+0(SB), Y4
 	MOVQ         values_base+0(FP), AX
 	MOVQ         values_len+8(FP), CX
+	VPBROADCASTD table5<>+0(SB), Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
 	CMPQ         CX, $0x20
-	JB           longDone
+	JB           by4Done
 
-long:
+by4:
 	VPAND   (AX), Y0, Y5
 	VPMAXSD Y5, Y1, Y1
 	VPAND   32(AX), Y0, Y5
@@ -213,24 +239,24 @@ long:
 	ADDQ    $0x00000080, AX
 	SUBQ    $0x20, CX
 	CMPQ    CX, $0x20
-	JAE     long
+	JAE     by4
 
-longDone:
+by4Done:
 	CMPQ CX, $0x08
-	JB   shortDone
+	JB   by1Done
 
-short:
+by1:
 	VPAND   (AX), Y0, Y5
 	VPMAXSD Y5, Y1, Y1
-	ADDQ    $0x20, AX
+	ADDQ    $0x00000020, AX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JAE     short
+	JAE     by1
 
-shortDone:
+by1Done:
 	VPMAXSD      Y2, Y1, Y1
-	VPMAXSD      Y4, Y3, Y3
 	VPMAXSD      Y3, Y1, Y1
+	VPMAXSD      Y4, Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X0
 	VPMAXSD      X0, X1, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -241,11 +267,8 @@ shortDone:
 	VZEROUPPER
 	RET
 
-DATA table1<>+0(SB)/4, $0x7fffffff
-GLOBL table1<>(SB), RODATA|NOPTR, $4
-
-DATA table2<>+0(SB)/4, $0x00000000
-GLOBL table2<>(SB), RODATA|NOPTR, $4
+DATA table5<>+0(SB)/4, $0x7fffffff
+GLOBL table5<>(SB), RODATA|NOPTR, $4
 
 // func SelectAVX512(values []float32, threshold float32, first int, out []uint32) int
 // Requires: AVX, AVX512F, BMI, MMX+
@@ -329,92 +352,140 @@ restDone:
 	VZEROUPPER
 	RET
 
-// func ArgMaxAVX512(values []float32) int
-// Requires: AVX, AVX2, AVX512F, BMI
-TEXT ·ArgMaxAVX512(SB), $0-32
-	VPBROADCASTD table0<>+0(SB), Z0
-	VPBROADCASTD table0<>+0(SB), Z1
-	VPBROADCASTD table0<>+0(SB), Z2
-	VPBROADCASTD table0<>+0(SB), Z3
+// func ArgMaxAVX512(values []float32) uint32
+// Requires: AVX, AVX2, AVX512F
+TEXT ·ArgMaxAVX512(SB), $0-28
 	MOVQ         values_base+0(FP), AX
 	MOVQ         values_len+8(FP), CX
-	CMPQ         CX, $0x40
-	JB           longDone
+	VPBROADCASTD table0<>+0(SB), Z0
+	VPXORD       Z1, Z1, Z1
+	VPXORD       Z2, Z2, Z2
+	CMPQ         CX, $0x10
+	JAE          vectors
+	VPBROADCASTD table1<>+0(SB), Z3
+	CMPQ         CX, $0x01
+	JB           elementDone
 
-long:
+element:
+	VBROADCASTSS (AX), Z4
+	VCMPPS       $0x1e, Z0, Z4, K1
+	VMOVDQA32    Z2, K1, Z1
+	VMAXPS       Z0, Z4, Z0
+	VPADDD       Z3, Z2, Z2
+	ADDQ         $0x04, AX
+	SUBQ         $0x01, CX
+	CMPQ         CX, $0x01
+	JAE          element
+
+elementDone:
+	JMP fold
+
+vectors:
+	VPBROADCASTD table6<>+0(SB), Z3
+	VMOVDQU64    table7<>+0(SB), Z2
+	CMPQ         CX, $0x10
+	JB           vectorDone
+
+vector:
 	VMOVDQU64 (AX), Z4
+	VCMPPS    $0x1e, Z0, Z4, K1
+	VMOVDQA32 Z2, K1, Z1
 	VMAXPS    Z0, Z4, Z0
-	VMOVDQU64 64(AX), Z4
-	VMAXPS    Z1, Z4, Z1
-	VMOVDQU64 128(AX), Z4
-	VMAXPS    Z2, Z4, Z2
-	VMOVDQU64 192(AX), Z4
-	VMAXPS    Z3, Z4, Z3
-	ADDQ      $0x00000100, AX
-	SUBQ      $0x40, CX
-	CMPQ      CX, $0x40
-	JAE       long
-
-longDone:
-	CMPQ CX, $0x10
-	JB   shortDone
-
-short:
-	VMOVDQU64 (AX), Z4
-	VMAXPS    Z0, Z4, Z0
+	VPADDD    Z3, Z2, Z2
 	ADDQ      $0x40, AX
 	SUBQ      $0x10, CX
 	CMPQ      CX, $0x10
-	JAE       short
+	JAE       vector
 
-shortDone:
-	VMAXPS        Z1, Z0, Z0
-	VMAXPS        Z3, Z2, Z2
-	VMAXPS        Z2, Z0, Z0
-	VEXTRACTI64X4 $0x01, Z0, Y1
-	VMAXPS        Y1, Y0, Y0
-	VEXTRACTI128  $0x01, Y0, X1
-	VMAXPS        X1, X0, X0
-	VPSHUFD       $0x4e, X0, X1
-	VMAXPS        X1, X0, X0
-	VPSHUFD       $0xb1, X0, X1
-	VMAXPS        X1, X0, X0
-	VBROADCASTSS  X0, Z0
-	MOVQ          values_base+0(FP), AX
-	MOVQ          values_len+8(FP), CX
-	XORL          DX, DX
+vectorDone:
+	VPBROADCASTD values_len+8(FP), Z2
+	VPADDD       table8<>+0(SB), Z2, Z2
+	VMOVDQU64    -64(AX)(CX*4), Z3
+	VCMPPS       $0x1e, Z0, Z3, K1
+	VMOVDQA32    Z2, K1, Z1
+	VMAXPS       Z0, Z3, Z0
 
-find:
-	VCMPPS $0x00, (AX)(DX*4), Z0, K1
-	KMOVW  K1, BX
-	TZCNTQ BX, BX
-	JCC    found
-	ADDQ   $0x10, DX
-	CMPQ   DX, CX
-	JB     find
-	MOVQ   $-1, DX
-	XORL   BX, BX
-
-found:
-	ADDQ BX, DX
-	MOVQ DX, ret+24(FP)
+fold:
+	VMOVAPS       Z0, Z2
+	VEXTRACTI64X4 $0x01, Z2, Y3
+	VMAXPS        Y3, Y2, Y2
+	VEXTRACTI128  $0x01, Y2, X3
+	VMAXPS        X3, X2, X2
+	VPSHUFD       $0x4e, X2, X3
+	VMAXPS        X3, X2, X2
+	VPSHUFD       $0xb1, X2, X3
+	VMAXPS        X3, X2, X2
+	VBROADCASTSS  X2, Z2
+	VCMPPS        $0x1e, Z0, Z2, K1
+	VPBROADCASTD  table9<>+0(SB), K1, Z1
+	VEXTRACTI64X4 $0x01, Z1, Y0
+	VPMINUD       Y0, Y1, Y1
+	VEXTRACTI128  $0x01, Y1, X0
+	VPMINUD       X0, X1, X1
+	VPSHUFD       $0x4e, X1, X0
+	VPMINUD       X0, X1, X1
+	VPSHUFD       $0xb1, X1, X0
+	VPMINUD       X0, X1, X1
+	VMOVSS        X1, ret+24(FP)
 	VZEROUPPER
 	RET
+
+DATA table6<>+0(SB)/4, $0x00000010
+GLOBL table6<>(SB), RODATA|NOPTR, $4
+
+DATA table7<>+0(SB)/4, $0x00000000
+DATA table7<>+4(SB)/4, $0x00000001
+DATA table7<>+8(SB)/4, $0x00000002
+DATA table7<>+12(SB)/4, $0x00000003
+DATA table7<>+16(SB)/4, $0x00000004
+DATA table7<>+20(SB)/4, $0x00000005
+DATA table7<>+24(SB)/4, $0x00000006
+DATA table7<>+28(SB)/4, $0x00000007
+DATA table7<>+32(SB)/4, $0x00000008
+DATA table7<>+36(SB)/4, $0x00000009
+DATA table7<>+40(SB)/4, $0x0000000a
+DATA table7<>+44(SB)/4, $0x0000000b
+DATA table7<>+48(SB)/4, $0x0000000c
+DATA table7<>+52(SB)/4, $0x0000000d
+DATA table7<>+56(SB)/4, $0x0000000e
+DATA table7<>+60(SB)/4, $0x0000000f
+GLOBL table7<>(SB), RODATA|NOPTR, $64
+
+DATA table8<>+0(SB)/4, $0xfffffff0
+DATA table8<>+4(SB)/4, $0xfffffff1
+DATA table8<>+8(SB)/4, $0xfffffff2
+DATA table8<>+12(SB)/4, $0xfffffff3
+DATA table8<>+16(SB)/4, $0xfffffff4
+DATA table8<>+20(SB)/4, $0xfffffff5
+DATA table8<>+24(SB)/4, $0xfffffff6
+DATA table8<>+28(SB)/4, $0xfffffff7
+DATA table8<>+32(SB)/4, $0xfffffff8
+DATA table8<>+36(SB)/4, $0xfffffff9
+DATA table8<>+40(SB)/4, $0xfffffffa
+DATA table8<>+44(SB)/4, $0xfffffffb
+DATA table8<>+48(SB)/4, $0xfffffffc
+DATA table8<>+52(SB)/4, $0xfffffffd
+DATA table8<>+56(SB)/4, $0xfffffffe
+DATA table8<>+60(SB)/4, $0xffffffff
+GLOBL table8<>(SB), RODATA|NOPTR, $64
+
+DATA table9<>+0(SB)/4, $0xffffffff
+GLOBL table9<>(SB), RODATA|NOPTR, $4
 
 // func MaxAbsAVX512(values []float32) uint32
 // Requires: AVX, AVX2, AVX512F
 TEXT ·MaxAbsAVX512(SB), $0-28
-	VPBROADCASTD table1<>+0(SB), Z0
-	VPBROADCASTD table2<>+0(SB), Z1
-	VPBROADCASTD table2<>+0(SB), Z2
-	VPBROADCASTD table2<>+0(SB), Z3
-	VPBROADCASTD table2<>+0(SB), Z4
 	MOVQ         values_base+0(FP), AX
 	MOVQ         values_len+8(FP), CX
+	VPBROADCASTD table5<>+0(SB), Z0
+	VPXORD       Z1, Z1, Z1
+	VPXORD       Z2, Z2, Z2
+	VPXORD       Z3, Z3, Z3
+	VPXORD       Z4, Z4, Z4
 	CMPQ         CX, $0x40
-	JB           longDone
+	JB           by4Done
 
-long:
+by4:
 	VPANDD  (AX), Z0, Z5
 	VPMAXSD Z5, Z1, Z1
 	VPANDD  64(AX), Z0, Z5
@@ -426,24 +497,24 @@ long:
 	ADDQ    $0x00000100, AX
 	SUBQ    $0x40, CX
 	CMPQ    CX, $0x40
-	JAE     long
+	JAE     by4
 
-longDone:
+by4Done:
 	CMPQ CX, $0x10
-	JB   shortDone
+	JB   by1Done
 
-short:
+by1:
 	VPANDD  (AX), Z0, Z5
 	VPMAXSD Z5, Z1, Z1
-	ADDQ    $0x40, AX
+	ADDQ    $0x00000040, AX
 	SUBQ    $0x10, CX
 	CMPQ    CX, $0x10
-	JAE     short
+	JAE     by1
 
-shortDone:
+by1Done:
 	VPMAXSD       Z2, Z1, Z1
-	VPMAXSD       Z4, Z3, Z3
 	VPMAXSD       Z3, Z1, Z1
+	VPMAXSD       Z4, Z1, Z1
 	VEXTRACTI64X4 $0x01, Z1, Y0
 	VPMAXSD       Y0, Y1, Y1
 	VEXTRACTI128  $0x01, Y1, X0

@@ -9,10 +9,10 @@ package asm
 //go:noescape
 func SelectNEON(values []float32, threshold float32, first int, out []uint32) int
 
-// ArgMaxNEON finds the first maximum of a positive multiple of 16 values, or -1 if all are NaN.
+// ArgMaxNEON finds the first maximum of at least one value, taking NaN for minus infinity.
 //
 //go:noescape
-func ArgMaxNEON(values []float32) int
+func ArgMaxNEON(values []float32) uint32
 
 // MaxAbsNEON returns the greatest bits, signs cleared, of a multiple of 16 values.
 //

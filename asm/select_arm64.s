@@ -50,82 +50,59 @@ stepDone:
 	MOVD R3, ret+64(FP)
 	RET
 
-// func ArgMaxNEON(values []float32) int
-TEXT ·ArgMaxNEON(SB), NOSPLIT, $0-32
-	VMOVQ $0xff800000ff800000, $0xff800000ff800000, V1
-	VMOVQ $0xff800000ff800000, $0xff800000ff800000, V2
-	VMOVQ $0xff800000ff800000, $0xff800000ff800000, V3
-	VMOVQ $0xff800000ff800000, $0xff800000ff800000, V4
+// func ArgMaxNEON(values []float32) uint32
+TEXT ·ArgMaxNEON(SB), NOSPLIT, $0-28
 	MOVD values_base+0(FP), R0
 	MOVD values_len+8(FP), R1
-	SUBS $16, R1
-	BLT stepDone
+	VMOVQ $0xff800000ff800000, $0xff800000ff800000, V0
+	VMOVQ $0x0, $0x0, V1
+	VMOVQ $0x100000000, $0x300000002, V2
+	VMOVQ $0x400000004, $0x400000004, V3
+	SUBS $4, R1
+	BLT vectorDone
 
-step:
-	VLD1.P 64(R0), [V5.B16, V6.B16, V7.B16, V8.B16]
-	WORD $0x6ea1e4a0 // fcmgt v0.4s, v5.4s, v1.4s
-	WORD $0x6ea01ca1 // bit v1.16b, v5.16b, v0.16b
-	WORD $0x6ea2e4c0 // fcmgt v0.4s, v6.4s, v2.4s
-	WORD $0x6ea01cc2 // bit v2.16b, v6.16b, v0.16b
-	WORD $0x6ea3e4e0 // fcmgt v0.4s, v7.4s, v3.4s
-	WORD $0x6ea01ce3 // bit v3.16b, v7.16b, v0.16b
-	WORD $0x6ea4e500 // fcmgt v0.4s, v8.4s, v4.4s
-	WORD $0x6ea01d04 // bit v4.16b, v8.16b, v0.16b
-	SUBS $16, R1
-	BGE step
+vector:
+	VLD1.P 16(R0), [V4.B16]
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6ea51c80 // bit v0.16b, v4.16b, v5.16b
+	WORD $0x6ea51c41 // bit v1.16b, v2.16b, v5.16b
+	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	SUBS $4, R1
+	BGE vector
 
-stepDone:
-	WORD $0x6ea1e440 // fcmgt v0.4s, v2.4s, v1.4s
-	WORD $0x6ea01c41 // bit v1.16b, v2.16b, v0.16b
-	WORD $0x6ea1e460 // fcmgt v0.4s, v3.4s, v1.4s
-	WORD $0x6ea01c61 // bit v1.16b, v3.16b, v0.16b
-	WORD $0x6ea1e480 // fcmgt v0.4s, v4.4s, v1.4s
-	WORD $0x6ea01c81 // bit v1.16b, v4.16b, v0.16b
-	WORD $0x6e30f821 // fmaxv s1, v1.4s
-	VDUP V1.S[0], V1.S4
-	MOVD values_base+0(FP), R2
-	MOVD $0, R3
-	MOVD $-1, R5
-	MOVD values_len+8(FP), R6
-	SUBS $16, R6
-	BLT findDone
+vectorDone:
+	ADD $4, R1
+	VDUP V2.S[0], V2.S4
+	VUSHR $2, V3.S4, V3.S4
+	SUBS $1, R1
+	BLT elementDone
 
-find:
-	VLD1.P 64(R2), [V9.B16, V10.B16, V11.B16, V12.B16]
-	WORD $0x4e21e529 // fcmeq v9.4s, v9.4s, v1.4s
-	WORD $0x4e21e54a // fcmeq v10.4s, v10.4s, v1.4s
-	WORD $0x4e21e56b // fcmeq v11.4s, v11.4s, v1.4s
-	WORD $0x4e21e58c // fcmeq v12.4s, v12.4s, v1.4s
-	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
-	WORD $0x4e4c196b // uzp1 v11.8h, v11.8h, v12.8h
-	WORD $0x4e0b1929 // uzp1 v9.16b, v9.16b, v11.16b
-	WORD $0x0f0c8529 // shrn v9.8b, v9.8h, #4
-	FMOVD F9, R4
-	CBNZ R4, found
-	ADD $16, R3
-	SUBS $16, R6
-	BGE find
+element:
+	VLD1R.P 4(R0), [V4.S4]
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6ea51c80 // bit v0.16b, v4.16b, v5.16b
+	WORD $0x6ea51c41 // bit v1.16b, v2.16b, v5.16b
+	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	SUBS $1, R1
+	BGE element
 
-findDone:
-	B done
-
-found:
-	RBIT R4, R5
-	CLZ R5, R5
-	ADD R5>>2, R3, R5
-
-done:
-	MOVD R5, ret+24(FP)
+elementDone:
+	WORD $0x6e30f804 // fmaxv s4, v0.4s
+	VDUP V4.S[0], V4.S4
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6ea56421 // umax v1.4s, v1.4s, v5.4s
+	WORD $0x6eb1a821 // uminv s1, v1.4s
+	FMOVS F1, ret+24(FP)
 	RET
 
 // func MaxAbsNEON(values []float32) uint32
 TEXT ·MaxAbsNEON(SB), NOSPLIT, $0-28
-	VMOVQ $0x7fffffff7fffffff, $0x7fffffff7fffffff, V0
-	VMOVQ $0x0, $0x0, V1
-	VMOVQ $0x0, $0x0, V2
-	VMOVQ $0x0, $0x0, V3
-	VMOVQ $0x0, $0x0, V4
 	MOVD values_base+0(FP), R0
+	VMOVQ $0x7fffffff7fffffff, $0x7fffffff7fffffff, V0
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
 	MOVD values_len+8(FP), R1
 	SUBS $16, R1
 	BLT stepDone
@@ -144,11 +121,8 @@ step:
 	BGE step
 
 stepDone:
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	WORD $0x6ea26421 // umax v1.4s, v1.4s, v2.4s
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	WORD $0x6ea36421 // umax v1.4s, v1.4s, v3.4s
-	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	WORD $0x6ea46421 // umax v1.4s, v1.4s, v4.4s
 	WORD $0x6eb0a821 // umaxv s1, v1.4s
 	FMOVS F1, ret+24(FP)

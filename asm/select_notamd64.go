@@ -8,7 +8,7 @@ func SelectAVX2(values []float32, threshold float32, first int, out []uint32) in
 	panic("asm: not in this build")
 }
 
-func ArgMaxAVX2(values []float32) int {
+func ArgMaxAVX2(values []float32) uint32 {
 	panic("asm: not in this build")
 }
 
@@ -20,7 +20,7 @@ func SelectAVX512(values []float32, threshold float32, first int, out []uint32) 
 	panic("asm: not in this build")
 }
 
-func ArgMaxAVX512(values []float32) int {
+func ArgMaxAVX512(values []float32) uint32 {
 	panic("asm: not in this build")
 }
 

@@ -8,7 +8,7 @@ func SelectNEON(values []float32, threshold float32, first int, out []uint32) in
 	panic("asm: not in this build")
 }
 
-func ArgMaxNEON(values []float32) int {
+func ArgMaxNEON(values []float32) uint32 {
 	panic("asm: not in this build")
 }
 

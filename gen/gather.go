@@ -54,6 +54,7 @@ func eachBlock(size int, body func(at Register)) {
 var lastRowStart Mem
 
 // prefetchAhead prefetches groups of rows until it is far enough ahead; on entry that is a burst.
+// Lines go to L2, which is as fast here and keeps long rows from sweeping L1.
 func prefetchAhead(at Register, size int, fetched Mem) {
 	next, goal, last := GP64(), integer("ahead"), length("rows")
 	MOVQ(fetched, next)
@@ -73,7 +74,7 @@ func prefetchAhead(at Register, size int, fetched Mem) {
 	TESTQ(reach, reach)
 	JNZ(LabelRef("longRows"))
 	for i := range group {
-		PREFETCHT0(Mem{Base: records, Index: rowOffset(Mem{Base: list, Disp: 4 * i}, stride), Scale: 1})
+		PREFETCHT1(Mem{Base: records, Index: rowOffset(Mem{Base: list, Disp: 4 * i}, stride), Scale: 1})
 	}
 	JMP(LabelRef("prefetch"))
 
@@ -94,7 +95,7 @@ func prefetchRows(records, stride, reach, list, end Register) {
 	LEAQ(Mem{Base: line, Index: reach, Scale: 1}, last)
 	ANDQ(I8(-cacheLine), line)
 	Label("prefetchLine")
-	PREFETCHT0(Mem{Base: line})
+	PREFETCHT1(Mem{Base: line})
 	ADDQ(U8(cacheLine), line)
 	CMPQ(line, last)
 	JBE(LabelRef("prefetchLine"))

@@ -36,57 +36,52 @@ func neonSelect() {
 	Emit("RET")
 }
 
-// neonGreatest folds the slice values, four vectors at a time, and then those four into one.
-func neonGreatest(start uint32, pick func(best, x V)) V {
-	best, v, values := []V{Splat(start), Splat(start), Splat(start), Splat(start)}, Vecs(4), Base("values")
-	While("step", Length("values"), floatStep, func() {
-		Load(values, v...)
-		for i := range v {
-			pick(best[i], v[i])
-		}
-	})
-	for _, other := range best[1:] {
-		pick(best[0], other)
-	}
-	return best[0]
-}
-
+// neonArgMax works as argMax does, and takes its tail an element at a time.
 func neonArgMax() {
 	neonBase.kernel("ArgMax", argMaxSignature, argMaxDoc)
-	greater := Vec()
-	// FMAXNM would let a signalling NaN wipe out the maximum.
-	best := neonGreatest(minusInfinity, func(best, x V) {
-		FCMGT(greater, x, best)
-		BIT(best, x, greater)
+	values, left := Base("values"), Length("values")
+	best, places, at, step, v, mask := Splat(minusInfinity), Splat(0), Words(0, 1, 2, 3), Splat(4), Vec(), Vec()
+	consider := func() {
+		FCMGT(mask, v, best)
+		BIT(best, v, mask)
+		BIT(places, at, mask)
+		ADD32(at, at, step)
+	}
+	While("vector", left, 4, func() {
+		Load(values, v)
+		consider()
 	})
-	FMAXV(best, best)
-	Emit("VDUP %v.S[0], %v.S4", best, best)
-	values, position, bits, found, v := Base("values"), Constant(0), Reg(), Constant(-1), Vecs(4)
-	While("find", Length("values"), floatStep, func() {
-		Load(values, v...)
-		for _, x := range v {
-			FCMEQ(x, x, best)
-		}
-		laneNibbles(v, bits)
-		Emit("CBNZ %v, found", bits)
-		Emit("ADD $%d, %v", floatStep, position)
+	Emit("ADD $4, %v", left)
+	Emit("VDUP %v.S[0], %v.S4", at, at)
+	Emit("VUSHR $2, %v.S4, %v.S4", step, step)
+	While("element", left, 1, func() {
+		Emit("VLD1R.P 4(%v), [%v.S4]", values, v)
+		consider()
 	})
-	Emit("B done")
-	Label("found")
-	firstLane(bits, position, found)
-	Label("done")
-	Emit("MOVD %v, %s", found, Return(0))
+	FMAXV(v, best)
+	Emit("VDUP %v.S[0], %v.S4", v, v)
+	FCMGT(mask, v, best)
+	UMAX32(places, places, mask)
+	UMINV32(places, places)
+	Emit("FMOVS %s, %s", places.F(), Return(0))
 	Emit("RET")
 }
 
 func neonMaxAbs() {
 	neonBase.kernel("MaxAbs", maxAbsSignature, maxAbsDoc)
-	magnitude := Splat(0x7fffffff)
-	best := neonGreatest(0, func(best, x V) {
-		AND(x, x, magnitude)
-		UMAX32(best, best, x)
+	values, magnitude, best, v := Base("values"), Splat(0x7fffffff), Vecs(4), Vecs(4)
+	Clear(best...)
+	While("step", Length("values"), floatStep, func() {
+		Load(values, v...)
+		for i, x := range v {
+			AND(x, x, magnitude)
+			UMAX32(best[i], best[i], x)
+		}
 	})
-	UMAXV32(best, best)
-	Emit("FMOVS %s, %s", best.F(), Return(0))
+	for _, other := range best[1:] {
+		UMAX32(best[0], best[0], other)
+	}
+	UMAXV32(best[0], best[0])
+	Emit("FMOVS %s, %s", best[0].F(), Return(0))
 	Emit("RET")
 }

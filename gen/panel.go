@@ -199,17 +199,14 @@ func (s *tile) partialStore(remaining Register) func(VecVirtual, int, Mem) {
 	VMOVQ(remaining, count.AsX())
 	VPBROADCASTD(count.AsX(), count)
 	return func(v VecVirtual, j int, to Mem) {
-		columns := make([]uint32, s.lanes())
-		for i := range columns {
-			columns[i] = uint32(j*s.lanes() + i)
-		}
+		columns := countFrom(j*s.lanes(), s.lanes())
 		if s.wide() {
 			mask := K()
-			VPCMPGTD(table(columns...), count, mask)
+			VPCMPGTD(columns, count, mask)
 			VMOVUPS(v, mask, to)
 		} else {
 			mask := s.vec()
-			VPCMPGTD(table(columns...), count, mask)
+			VPCMPGTD(columns, count, mask)
 			VMASKMOVPS(v, mask, to)
 		}
 	}

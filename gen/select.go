@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -18,7 +20,7 @@ func init() {
 
 // Predicates of VCMPPS.
 const (
-	equal   = 0x00
+	greater = 0x1e // false for NaN
 	notLess = 0x15 // true for NaN
 )
 
@@ -82,26 +84,10 @@ func selectAbove(t target) {
 	ret()
 }
 
-// greatest folds the slice values with pick, which gets a running maximum to update and where to
-// read. It returns the result in the first lane. start must lose to every value.
-func (t target) greatest(start uint32, pick func(from Mem, best VecVirtual), merge adder) Register {
-	// Four maxima hide the latency of one.
-	best := []VecVirtual{t.splat(start), t.splat(start), t.splat(start), t.splat(start)}
-	values, left := base("values"), length("values")
-	eachStep(left, "long", len(best)*t.lanes(), func() {
-		for i, b := range best {
-			pick(Mem{Base: values, Disp: i * t.bytes}, b)
-		}
-		ADDQ(U32(len(best)*t.bytes), values)
-	})
-	eachStep(left, "short", t.lanes(), func() {
-		pick(Mem{Base: values}, best[0])
-		ADDQ(U8(t.bytes), values)
-	})
-	merge(best[1], best[0], best[0])
-	merge(best[3], best[2], best[2])
-	merge(best[2], best[0], best[0])
-	quad, other := t.foldTo128(best[0], merge), XMM()
+// acrossLanes folds the 32-bit lanes of v with merge, and returns the result in each of four lanes.
+// It consumes v.
+func (t target) acrossLanes(v VecVirtual, merge adder) Register {
+	quad, other := t.foldTo128(v, merge), XMM()
 	for _, swap := range []uint8{0x4e, 0xb1} {
 		VPSHUFD(U8(swap), quad, other)
 		merge(other, quad, quad)
@@ -132,46 +118,95 @@ const (
 	minusInfinity   = 0xff800000
 	selectSignature = "func(values []float32, threshold float32, first int, out []uint32) int"
 	selectDoc       = "writes first+i for each value not below threshold. len(values) is a multiple of 16."
-	argMaxSignature = "func(values []float32) int"
-	argMaxDoc       = "finds the first maximum of a positive multiple of 16 values, or -1 if all are NaN."
+	argMaxSignature = "func(values []float32) uint32"
+	argMaxDoc       = "finds the first maximum of at least one value, taking NaN for minus infinity."
 	maxAbsSignature = "func(values []float32) uint32"
 	maxAbsDoc       = "returns the greatest bits, signs cleared, of a multiple of 16 values."
 )
 
+// argMax keeps, in each lane, the greatest value and where it was first seen. Callers pass short
+// lists of any length, so nothing branches on a value, and the tail is an overlapping vector.
 func argMax(t target) {
 	t.kernel("ArgMax", argMaxSignature, argMaxDoc)
-	// VMAXPS returns its first operand, in Go's order, when either is NaN.
-	best := t.vec()
-	VBROADCASTSS(t.greatest(minusInfinity, func(from Mem, b VecVirtual) { VMAXPS(b, t.load(from), b) }, VMAXPS), best)
-	values, count, at := base("values"), length("values"), GP64()
-	XORL(at.As32(), at.As32())
-	Label("find")
-	found := t.compare(equal, best, Mem{Base: values, Index: at, Scale: 4})
-	if !t.wide() {
-		upper := t.compare(equal, best, Mem{Base: values, Index: at, Scale: 4, Disp: t.bytes})
-		SHLQ(U8(t.lanes()), upper)
-		ORQ(upper, found)
+	values, left := base("values"), length("values")
+	best, places, at := t.splat(minusInfinity), t.zero(), t.zero()
+	consider := func(v VecVirtual) {
+		if t.wide() {
+			mask := K()
+			VCMPPS(U8(greater), best, v, mask)
+			VMOVDQA32(at, mask, places)
+		} else {
+			mask := t.vec()
+			VCMPPS(U8(greater), best, v, mask)
+			VBLENDVPS(mask, at, places, places)
+		}
+		VMAXPS(best, v, best) // gives its first operand when either is NaN
 	}
-	TZCNTQ(found, found)
-	JCC(LabelRef("found"))
-	ADDQ(U8(floatStep), at)
-	CMPQ(at, count)
-	JB(LabelRef("find"))
-	MOVQ(I32(-1), at)
-	XORL(found.As32(), found.As32())
-	Label("found")
-	ADDQ(found, at)
-	Store(at, ReturnIndex(0))
+	CMPQ(left, U8(t.lanes()))
+	JAE(LabelRef("vectors"))
+	one := t.splat(1)
+	eachStep(left, "element", 1, func() {
+		v := t.vec()
+		VBROADCASTSS(Mem{Base: values}, v)
+		consider(v)
+		VPADDD(one, at, at)
+		ADDQ(U8(4), values)
+	})
+	JMP(LabelRef("fold"))
+
+	Label("vectors")
+	step := t.splat(uint32(t.lanes()))
+	t.move(countFrom(0, t.lanes()), at)
+	eachStep(left, "vector", t.lanes(), func() {
+		consider(t.load(Mem{Base: values}))
+		VPADDD(step, at, at)
+		ADDQ(U8(t.bytes), values)
+	})
+	VPBROADCASTD(resolve(Param("values").Len()), at)
+	VPADDD(countFrom(-t.lanes(), t.lanes()), at, at)
+	consider(t.load(Mem{Base: values, Index: left, Scale: 4, Disp: -t.bytes}))
+
+	Label("fold")
+	greatest := t.vec()
+	VMOVAPS(best, greatest)
+	VBROADCASTSS(t.acrossLanes(greatest, VMAXPS), greatest)
+	if t.wide() {
+		mask := K()
+		VCMPPS(U8(greater), best, greatest, mask)
+		VPBROADCASTD(table(^uint32(0)), mask, places)
+	} else {
+		VCMPPS(U8(greater), best, greatest, greatest)
+		VPOR(greatest, places, places)
+	}
+	VMOVSS(t.acrossLanes(places, VPMINUD), resolve(ReturnIndex(0)))
 	ret()
+}
+
+// countFrom returns a table of count consecutive integers.
+func countFrom(first, count int) Mem {
+	words := make([]uint32, count)
+	for i := range words {
+		words[i] = uint32(first + i)
+	}
+	return table(words...)
 }
 
 func maxAbs(t target) {
 	t.kernel("MaxAbs", maxAbsSignature, maxAbsDoc)
-	magnitude := t.splat(0x7fffffff)
-	VMOVSS(t.greatest(0, func(from Mem, best VecVirtual) {
-		v := t.vec()
-		t.and(from, magnitude, v)
-		VPMAXSD(v, best, best)
-	}, VPMAXSD), resolve(ReturnIndex(0)))
+	values, left, magnitude, best := base("values"), length("values"), t.splat(0x7fffffff), t.zeros(4)
+	for _, vectors := range []int{len(best), 1} {
+		eachStep(left, fmt.Sprint("by", vectors), vectors*t.lanes(), func() {
+			for i, b := range best[:vectors] {
+				v := t.vec()
+				t.and(Mem{Base: values, Disp: i * t.bytes}, magnitude, v)
+				VPMAXSD(v, b, b)
+			}
+			ADDQ(U32(vectors*t.bytes), values)
+		})
+	}
+	for _, b := range best[1:] {
+		VPMAXSD(b, best[0], best[0])
+	}
+	VMOVSS(t.acrossLanes(best[0], VPMAXSD), resolve(ReturnIndex(0)))
 	ret()
 }

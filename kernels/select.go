@@ -49,22 +49,25 @@ func selectGeneric(values []float32, threshold float32, first int, out []uint32)
 	return count
 }
 
-// ArgMax returns the position of the first greatest value, passing over NaN. It returns 0 if every
-// value is NaN, and -1 if there are none.
+// ArgMax returns the position of the first greatest value, or -1 if there are none. NaN counts as
+// minus infinity.
 func ArgMax(values []float32) int {
-	best := -1
-	for at, n := 0, 0; at < len(values); at += n {
-		n = nextPiece(len(values) - at)
-		if i := argMaxPiece(values[at : at+n]); i >= 0 && (best < 0 || values[at+i] > values[best]) {
-			best = at + i
+	if len(values) == 0 {
+		return -1
+	}
+	best := int(argMaxPiece(values[:min(floatPiece, len(values))]))
+	for at := floatPiece; at < len(values); at += floatPiece {
+		i := at + int(argMaxPiece(values[at:min(at+floatPiece, len(values))]))
+		if argMaxGeneric([]float32{values[best], values[i]}) == 1 {
+			best = i
 		}
 	}
-	return min(max(best, 0), len(values)-1)
+	return best
 }
 
 //go:noinline
-func argMaxPiece(values []float32) int {
-	switch levelFor(len(values)) {
+func argMaxPiece(values []float32) uint32 {
+	switch cpu.Active().Level {
 	case cpu.AVX512:
 		return asm.ArgMaxAVX512(values)
 	case cpu.AVX2:
@@ -72,13 +75,17 @@ func argMaxPiece(values []float32) int {
 	case cpu.NEON:
 		return asm.ArgMaxNEON(values)
 	}
-	best, greatest := -1, float32(math.Inf(-1))
+	return argMaxGeneric(values)
+}
+
+func argMaxGeneric(values []float32) uint32 {
+	best, greatest := 0, float32(math.Inf(-1))
 	for i, v := range values {
-		if v > greatest || best < 0 && v == greatest {
+		if v > greatest {
 			best, greatest = i, v
 		}
 	}
-	return best
+	return uint32(best)
 }
 
 // MaxAbs returns the greatest magnitude in src: 0 if it is empty, and NaN if it holds one.

@@ -42,7 +42,7 @@ func TestArgMax(t *testing.T) {
 			} {
 				want := min(0, n-1)
 				for i, v := range values {
-					if v > values[want] || v == v && values[want] != values[want] {
+					if v > values[want] || v > -infinity && values[want] != values[want] {
 						want = i
 					}
 				}
