@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"reflect"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -154,12 +153,8 @@ func TestWildHeadersAreRefusedBeforeAllocating(t *testing.T) {
 		{"a.csr", little([]int64{1, 9, 1 << 40, 0, 1 << 40}), "1099511627776 entries"},
 	} {
 		for _, path := range packings(t, c.name, c.content)[:2] {
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			expectFault(t, filesOf(c.name, path), path, c.cause)
-			runtime.ReadMemStats(&after)
-			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 8<<20 {
-				t.Errorf("%s: %d bytes allocated", c.cause, allocated)
+			if n := allocatedBy(func() { expectFault(t, filesOf(c.name, path), path, c.cause) }); n > 8<<20 {
+				t.Errorf("%s: %d bytes allocated", c.cause, n)
 			}
 		}
 	}

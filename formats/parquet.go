@@ -54,17 +54,25 @@ func openParquet(in *input) (p *parquetFile, err error) {
 	if err := in.unpack(); err != nil {
 		return nil, err
 	}
+	if err := checkFooter(in); err != nil {
+		return nil, fmt.Errorf("not a whole Parquet file: %w", err)
+	}
 	file, err := parquet.OpenFile(in, in.size,
 		parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(bufferBytes))
 	if err != nil {
-		return nil, fmt.Errorf("not a whole Parquet file: %w", err)
+		return nil, fmt.Errorf("damaged Parquet: %w", err)
 	}
 	if n := file.NumRows(); n < 0 || n > MaxRows {
 		return nil, fmt.Errorf("the footer says %d rows; the limit is %d", n, MaxRows)
 	}
 	var inGroups int64
-	for _, group := range file.RowGroups() {
-		inGroups += group.NumRows()
+	for _, group := range file.Metadata().RowGroups {
+		inGroups += group.NumRows
+		for i := 0; group.NumRows > 0 && i < len(group.Columns); i++ {
+			if err := checkPages(in, &group.Columns[i].MetaData); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if inGroups != file.NumRows() {
 		return nil, fmt.Errorf("the footer says %d rows, but its row groups have %d", file.NumRows(), inGroups)

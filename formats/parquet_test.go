@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -72,4 +73,21 @@ func TestParquetAcrossPagesAndRowGroups(t *testing.T) {
 
 	whole := parquetOf(t, rows)
 	expectFault(t, Files{Docs: write(t, "a.parquet", whole[:len(whole)-1])}, "a.parquet: not a whole Parquet file")
+}
+
+// Unchecked, the largest 32-bit length in a footer asks for hundreds of gigabytes, and in a page's header for two.
+func TestParquetLengthsAreCheckedBeforeAllocating(t *testing.T) {
+	type row struct {
+		Text string `parquet:"text,dict"`
+	}
+	whole := parquetOf(t, []row{{"a"}, {"b"}})
+	for at := range whole {
+		damaged := slices.Clone(whole)
+		copy(damaged[at:], "\xfe\xff\xff\xff\x07")
+		files := Files{Docs: write(t, "a.parquet", damaged)}
+		// Damage to a name or a statistic is no error.
+		if n := allocatedBy(func() { _ = visit(t, files, func(*winnow.Document) {}) }); n > 8<<20 {
+			t.Fatalf("damage at byte %d took %d bytes of memory", at, n)
+		}
+	}
 }
