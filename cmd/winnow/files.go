@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/winnow/winnow/formats"
@@ -36,6 +38,32 @@ func fileFlags(cmd *cobra.Command, files *formats.Files) {
 	pairs(cmd, "sparse-column", "", "a column that maps tokens to weights, as `TYPE=COLUMN`", into(&c.Sparse))
 	cmd.Flags().StringSliceVar(&c.Skip, "skip", nil, "`COLUMNS` to ignore, with commas between")
 	cmd.Flags().StringSliceVar(&c.Header, "header", nil, "the `COLUMNS` of a CSV or TSV file that has no header line")
+}
+
+// interruptible gives up on read once ctx ends, since nothing stops a read of a terminal or a pipe.
+// It is for reads that come before any change, in a process that then exits.
+func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	var value, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+func openRows(ctx context.Context, files formats.Files) (*formats.Reader, error) {
+	return interruptible(ctx, func() (*formats.Reader, error) { return formats.Open(ctx, files) })
+}
+
+func readQueries(ctx context.Context, files formats.Files) ([]formats.Query, error) {
+	return interruptible(ctx, func() ([]formats.Query, error) { return formats.ReadQueries(files) })
 }
 
 func hasRows(files formats.Files) bool {

@@ -46,7 +46,7 @@ The files of one run line up by row. A run is one commit: if it fails, nothing c
 	flags.StringVar(&x.files.Docs, "docs", "", "documents: a `FILE` of JSON Lines, JSON, CSV, TSV or Parquet, or - for standard input")
 	pairs(cmd, "attr", "", "one attribute from a one-dimensional .npy, as `NAME=FILE`", appendFile(&x.files.Attrs))
 	fileFlags(cmd, &x.files)
-	pairs(cmd, "type", "", "a column's type, as `COLUMN=TYPE`: string, number, bool or time", into(&x.files.Columns.Types))
+	pairs(cmd, "type", "", "a column's type, as `COLUMN=TYPE`: string, number, boolean, time, day-first or month-first", into(&x.files.Columns.Types))
 	flags.BoolVar(&x.files.Columns.NoStore, "no-store", false, "search titles and text, but keep no copy to show")
 	choice(cmd, &x.dense.Metric, "metric", winnow.Cosine, "the `METRIC` of dense vectors", string(winnow.Cosine), string(winnow.Dot), string(winnow.L2))
 	flags.BoolVar(&x.dense.Float16, "float16", false, "store dense vectors at half precision")
@@ -74,7 +74,7 @@ func (x *indexer) run(cmd *cobra.Command, dir string) error {
 		return usagef("nothing to index: give --docs, --dense, --sparse or --attr")
 	}
 	start := time.Now()
-	reader, err := formats.Open(cmd.Context(), x.files)
+	reader, err := openRows(cmd.Context(), x.files)
 	if err != nil {
 		return err
 	}
@@ -164,6 +164,11 @@ const rowsPerReport = 256
 
 // load commits every document of reader, or none.
 func load(ctx context.Context, ix *winnow.Index, reader *formats.Reader, options winnow.BatchOptions, shown *progress) (winnow.Committed, error) {
+	info, err := ix.Info()
+	if err != nil {
+		return winnow.Committed{}, err
+	}
+	reader.KeepStrings(info.Attributes)
 	batch := ix.NewBatch(options)
 	defer batch.Discard()
 	for row := 0; ; row++ {

@@ -27,6 +27,20 @@ func TestIndexReplacesByIDAndNumbersTheRest(t *testing.T) {
 	}
 }
 
+// cancelledOnceMade is a Ctrl-C that comes as soon as an index is there.
+type cancelledOnceMade struct {
+	context.Context
+	cancel context.CancelFunc
+	dir    string
+}
+
+func (c cancelledOnceMade) Err() error {
+	if files, _ := os.ReadDir(c.dir); len(files) > 0 {
+		c.cancel()
+	}
+	return c.Context.Err()
+}
+
 func TestAFailedIndexChangesNothing(t *testing.T) {
 	fruit(t)
 	writeVectors(t, "nan.fbin", 2, 1, 0, 1, 1, 0, 1, 0, float32(math.NaN()))
@@ -35,14 +49,13 @@ func TestAFailedIndexChangesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	before := contents(t, ".")
-	cancelled, cancel := context.WithCancel(t.Context())
-	cancel()
 	for _, dir := range []string{"ix", "new", filepath.Join("deep", "new"), "empty"} {
 		fail(t, exitFailure, "nan.fbin", "index", dir, "--dense", "nan.fbin", "--part-rows", "1")
 		fail(t, exitFailure, "broken.jsonl:2", "index", dir, "--docs", "broken.jsonl")
 		fail(t, exitFailure, "queries.fbin", "index", dir, "--docs", "docs.jsonl", "--dense", "queries.fbin")
 		fail(t, exitFailure, "absent.jsonl", "index", dir, "--docs", "absent.jsonl")
-		if o := runWith(cancelled, "index", dir, "--docs", "docs.jsonl"); o.status != exitFailure || o.stderr != "winnow: interrupted\n" {
+		ctx, cancel := context.WithCancel(t.Context())
+		if o := runWith(cancelledOnceMade{ctx, cancel, dir}, "index", dir, "--docs", "docs.jsonl"); o.status != exitFailure || o.stderr != "winnow: interrupted\n" {
 			t.Errorf("interrupted: %+v", o)
 		}
 	}

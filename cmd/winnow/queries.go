@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -46,7 +47,7 @@ func (q *queryFlags) addWeights(cmd *cobra.Command) {
 }
 
 // read returns the queries of the files, or the one that text gives or completes.
-func (q *queryFlags) read(text []string) ([]formats.Query, error) {
+func (q *queryFlags) read(ctx context.Context, text []string) ([]formats.Query, error) {
 	if _, err := winnow.ParseFilter(q.filter); err != nil {
 		return nil, wrongCall(err)
 	}
@@ -54,14 +55,14 @@ func (q *queryFlags) read(text []string) ([]formats.Query, error) {
 	case len(text) == 0 && !hasRows(q.files):
 		return nil, usagef("no query: give TEXT, --queries, --dense or --sparse")
 	case len(text) == 0:
-		return formats.ReadQueries(q.files)
+		return readQueries(ctx, q.files)
 	case q.files.Docs != "":
 		return nil, usagef("give TEXT or --queries, not both")
 	}
 	queries := []formats.Query{{ID: "0"}}
 	if hasRows(q.files) || q.files.Filters != "" {
 		var err error
-		if queries, err = formats.ReadQueries(q.files); err != nil {
+		if queries, err = readQueries(ctx, q.files); err != nil {
 			return nil, err
 		}
 		if len(queries) != 1 {

@@ -22,7 +22,7 @@ type searcher struct {
 	queryFlags
 	shared  winnow.Query // all but the legs and the filter
 	printer printer
-	docs    string
+	docs    formats.Files
 	fusion  bool
 	timeout time.Duration
 	warmup  bool
@@ -40,13 +40,14 @@ func searchCommand() *cobra.Command {
 A score is the sum of the legs given, each times its weight. With no dense leg the answer is
 exact by default, and with one it has a recall of 0.95.
 
-With --docs there is no DIR: the documents are indexed in memory for this one run.`,
+With --docs there is no DIR: the documents are indexed in memory for this one run, and the
+column options describe them in place of the queries.`,
 		Example: `  winnow search notes "why does bread rise"
   winnow search --docs examples/corpus.jsonl "why does bread rise" -k 3
   winnow search wiki --dense data/dense.report.fbin --filter "topic IN (4, 5)" --format jsonl
   winnow search wiki --queries data/queries.report.jsonl --dense data/dense.report.fbin --weight text=0.02`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if s.docs != "" {
+			if s.docs.Docs != "" {
 				return arguments(0, 1)(cmd, args)
 			}
 			return arguments(1, 2)(cmd, args)
@@ -65,7 +66,7 @@ func (s *searcher) addFlags(cmd *cobra.Command) {
 	choice(cmd, &s.printer.format, "format", "table", "the output's `FORMAT`", "table", "jsonl", "trec")
 	s.add(cmd)
 	s.addWeights(cmd)
-	flags.StringVar(&s.docs, "docs", "", "search the documents of `FILE` in place of an index")
+	flags.StringVar(&s.docs.Docs, "docs", "", "search the documents of `FILE` in place of an index")
 	flags.BoolVar(&s.fusion, "rrf", false, "combine legs by reciprocal rank in place of their scores")
 	flags.BoolVar(&q.Exact, "exact", false, "return the true top k")
 	flags.Var(&parsed{set: func(text string) (err error) {
@@ -109,10 +110,12 @@ func (s *searcher) run(cmd *cobra.Command, args []string) error {
 		return usagef("the trec format has no room for --explain or --fields")
 	}
 	var dir string
-	if s.docs == "" {
+	if s.docs.Docs == "" {
 		dir, args = args[0], args[1:]
+	} else {
+		s.docs.Columns, s.files.Columns = s.files.Columns, formats.Columns{}
 	}
-	queries, err := s.read(args)
+	queries, err := s.read(cmd.Context(), args)
 	if err != nil {
 		return err
 	}
@@ -134,7 +137,7 @@ func (s *searcher) run(cmd *cobra.Command, args []string) error {
 		}
 		return s.answerAll(cmd.Context(), ix, requests, cmd.OutOrStdout())
 	}
-	if s.docs != "" {
+	if s.docs.Docs != "" {
 		return withDocuments(cmd, s.docs, answer)
 	}
 	options := readOnly
@@ -145,8 +148,8 @@ func (s *searcher) run(cmd *cobra.Command, args []string) error {
 }
 
 // withDocuments indexes a file in memory for as long as use runs.
-func withDocuments(cmd *cobra.Command, path string, use func(*winnow.Index, *progress) error) error {
-	reader, err := formats.Open(cmd.Context(), formats.Files{Docs: path})
+func withDocuments(cmd *cobra.Command, files formats.Files, use func(*winnow.Index, *progress) error) error {
+	reader, err := openRows(cmd.Context(), files)
 	if err != nil {
 		return err
 	}

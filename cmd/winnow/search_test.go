@@ -15,11 +15,12 @@ func TestSearchOptions(t *testing.T) {
 	write(t, "filters.txt", "price > 3\nshop = 'north'\n")
 	const dense = "ix --dense queries.fbin "
 	cases := map[string]string{
-		"ix apples":                  "0: a b",
-		"ix durian":                  "0: ",
-		"--docs docs.jsonl pear":     "0: c b",
-		"ix --queries queries.jsonl": "q1: a b, q2: c b",
-		dense:                        "0: b a c d, 1: c b a d",
+		"ix apples":              "0: a b",
+		"ix durian":              "0: ",
+		"--docs docs.jsonl pear": "0: c b",
+		"--docs docs.jsonl north --text-column shop":                    "0: a b",
+		"ix --queries queries.jsonl":                                    "q1: a b, q2: c b",
+		dense:                                                           "0: b a c d, 1: c b a d",
 		dense + "-k 1 --warmup --threads 2 --preload":                   "0: b, 1: c",
 		dense + "--filter price<5":                                      "0: b a, 1: b a",
 		dense + "--filters filters.txt":                                 "0: b c, 1: b a",

@@ -51,7 +51,7 @@ func (t *tuner) run(cmd *cobra.Command, args []string) error {
 	if !(t.heldOut > 0 && t.heldOut < 1) {
 		return usagef("--held-out must lie between 0 and 1")
 	}
-	queries, err := t.read(nil)
+	queries, err := t.read(cmd.Context(), nil)
 	if err != nil {
 		return err
 	}
