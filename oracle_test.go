@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -348,6 +349,7 @@ func closing(t testing.TB, ix *winnow.Index) *winnow.Index {
 
 func openDir(t testing.TB, dir string, options winnow.Options) *winnow.Index {
 	t.Helper()
+	options.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	return closing(t, got(winnow.Open(dir, options))(t))
 }
 
