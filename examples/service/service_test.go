@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/winnow/winnow"
 )
 
 type client struct {
@@ -121,8 +124,19 @@ func TestUpdatesAreLiveAndSurviveARestart(t *testing.T) {
 }
 
 func TestAPassedDeadlineGivesAPartialPage(t *testing.T) {
-	c := start(t, t.TempDir())
-	c.put("ada/notes/1", "moon")
+	// A search with next to nothing to do may finish without a look at the clock.
+	dir, notes := t.TempDir(), make([]winnow.Document, 5000)
+	for i := range notes {
+		notes[i].Text = map[string]string{"text": "moon"}
+	}
+	ix, err := winnow.Open(dir, winnow.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(ix.Tenant("ada").Put(t.Context(), notes...), ix.Close()); err != nil {
+		t.Fatal(err)
+	}
+	c := start(t, dir)
 	if !c.search("ada/search?q=moon&timeout=0s").Partial || c.search("ada/search?q=moon&timeout=5s").Partial {
 		t.Error("only the search with no time should be partial")
 	}

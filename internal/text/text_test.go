@@ -134,6 +134,20 @@ func TestASCIIShortcutKeepsUnicodeBoundaries(t *testing.T) {
 	}
 }
 
+func TestRecentWordsChangeNoTerm(t *testing.T) {
+	pieces := strings.Split("a|e|i|y|d|g|T|he|Walk|ing|ations|lar|7|. | | | ", "|")
+	for name := range languages {
+		tok, rng := tokenizer(t, Settings{Language: name}), rand.New(rand.NewPCG(7, 8))
+		tok.recent = new(recentWords)
+		for range 100 {
+			text := randomText(rng, pieces, 200)
+			if got, want := collect(tok.Document, text), collect(tok.Query, text); !slices.Equal(got, want) {
+				t.Fatalf("%s: %q gives %q, want %q", name, text, got, want)
+			}
+		}
+	}
+}
+
 func TestUnseenQueriesAllocateNothing(t *testing.T) {
 	pieces := strings.Split("walk|ing|ations| |é|e\u0301|ß|東|京|ｶﾞ|한|. |'|7|Σ", "|")
 	rng := rand.New(rand.NewPCG(5, 6))

@@ -8,6 +8,8 @@ import (
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/clipperhouse/uax29/v2/words"
+
+	"github.com/winnow/winnow/internal/view"
 )
 
 const (
@@ -23,6 +25,9 @@ type Tokenizer struct {
 	folder   *folder
 	segments *words.Iterator[string]
 	word     []byte
+
+	recent    *recentWords
+	wordsSeen int
 
 	env   snowballstem.Env
 	stems map[string][]byte
@@ -43,7 +48,7 @@ func (t *Tokenizer) Query(text string, emit func(term []byte)) { t.analyze(text,
 func (t *Tokenizer) analyze(text string, query bool, emit func([]byte)) {
 	for text != "" {
 		start, end := findUnspaced(text)
-		t.spaced(text[:start], emit)
+		t.spaced(text[:start], query, emit)
 		if start < end {
 			emitGrams(t.folder.foldCase(text[start:end]), query, emit)
 		}
@@ -53,19 +58,18 @@ func (t *Tokenizer) analyze(text string, query bool, emit func([]byte)) {
 
 // spaced emits the terms of text in scripts that mark where words end. A run of ASCII letters and
 // digits that nothing could extend is a word under UAX #29, so only the rest goes to the segmenter.
-func (t *Tokenizer) spaced(text string, emit func([]byte)) {
+func (t *Tokenizer) spaced(text string, query bool, emit func([]byte)) {
 	for start := 0; start < len(text); {
 		if separates(text[start]) {
 			start++
 			continue
 		}
-		word, end := t.word[:0], start
-		for ; end < len(text) && lowerAlnum[text[end]] != 0; end++ {
-			word = append(word, lowerAlnum[text[end]])
+		end := start
+		for end < len(text) && isAlnum[text[end]] {
+			end++
 		}
-		t.word = word
 		if endsWord(text[end:]) {
-			t.emitWord(word, false, emit)
+			t.emitASCII(text[start:], end-start, query, emit)
 			start = end
 			continue
 		}
@@ -76,18 +80,16 @@ func (t *Tokenizer) spaced(text string, emit func([]byte)) {
 	}
 }
 
-// lowerAlnum maps an ASCII letter or digit to its lower case, and any other byte to 0.
-var lowerAlnum = func() (table [256]byte) {
+// isAlnum holds for ASCII letters and digits.
+var isAlnum = func() (table [256]bool) {
 	for c := range rune(utf8.RuneSelf) {
-		if unicode.IsLetter(c) || unicode.IsDigit(c) {
-			table[c] = byte(unicode.ToLower(c))
-		}
+		table[c] = unicode.IsLetter(c) || unicode.IsDigit(c)
 	}
 	return table
 }()
 
 // separates holds for the ASCII characters that cannot start a word.
-func separates(c byte) bool { return c < utf8.RuneSelf && lowerAlnum[c] == 0 && c != '_' }
+func separates(c byte) bool { return c < utf8.RuneSelf && !isAlnum[c] && c != '_' }
 
 // endsWord reports whether rest surely cannot extend the ASCII letter or digit before it.
 func endsWord(rest string) bool {
@@ -118,13 +120,17 @@ func (t *Tokenizer) emitSegment(segment string, emit func([]byte)) {
 }
 
 func (t *Tokenizer) foldSegment(segment string) []byte {
-	t.word = append(t.word[:0], segment...)
-	if !isASCII(t.word) {
-		return t.folder.foldCase(segment)
+	if isASCII(view.StringBytes(segment)) {
+		return t.lowerASCII(segment)
 	}
+	return t.folder.foldCase(segment)
+}
+
+func (t *Tokenizer) lowerASCII(word string) []byte {
+	t.word = append(t.word[:0], word...)
 	for i, c := range t.word {
-		if lower := lowerAlnum[c]; lower != 0 {
-			t.word[i] = lower
+		if 'A' <= c && c <= 'Z' {
+			t.word[i] = c + ('a' - 'A')
 		}
 	}
 	return t.word
