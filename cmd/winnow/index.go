@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -62,6 +63,9 @@ The files of one run line up by row. A run is one commit: if it fails, nothing c
 // buildFlags adds the budget of a command that writes parts.
 func buildFlags(cmd *cobra.Command, options *winnow.Options) {
 	positive(cmd, &options.Workers, "threads", "use at most `N` cores (default all)")
+	cmd.PreRun = func(*cobra.Command, []string) { // the command waits for its merges, so they need not spare a core
+		options.Merge.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
+	}
 	cmd.Flags().Var(&parsed{set: func(text string) error {
 		size, err := humanize.ParseBytes(text)
 		options.Merge.Memory = int64(size)

@@ -37,6 +37,7 @@ func wrongCall(err error) error {
 
 func deleteCommand() *cobra.Command {
 	var text string
+	var options winnow.Options
 	cmd := &cobra.Command{
 		Use:   "delete DIR [ID...]",
 		Short: "Delete documents by id or by filter",
@@ -55,7 +56,7 @@ func deleteCommand() *cobra.Command {
 			if err != nil {
 				return wrongCall(err)
 			}
-			return withIndex(cmd, args[0], winnow.Options{}, func(ix *winnow.Index, shown *progress) error {
+			return withIndex(cmd, args[0], options, func(ix *winnow.Index, shown *progress) error {
 				batch := ix.NewBatch(winnow.BatchOptions{})
 				defer batch.Discard()
 				if batch.Delete(args[1:]...); filtered {
@@ -72,6 +73,7 @@ func deleteCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&text, "filter", "", "delete the documents that pass `EXPR`, written like a SQL WHERE")
+	buildFlags(cmd, &options)
 	return cmd
 }
 

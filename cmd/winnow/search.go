@@ -141,7 +141,7 @@ func (s *searcher) run(cmd *cobra.Command, args []string) error {
 		return withDocuments(cmd, s.docs, answer)
 	}
 	options := readOnly
-	if s.preload {
+	if s.preload || s.timeout > 0 { // or short deadlines would be spent on reading the index
 		options.Residency = winnow.Preload
 	}
 	return withIndex(cmd, dir, options, answer)
