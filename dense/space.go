@@ -115,6 +115,18 @@ func (s *Space) SetAnchors(anchors Points) {
 // Anchors returns the anchors, which must not be changed.
 func (s *Space) Anchors() Points { return s.anchors }
 
+// Blend mixes vectors into one that lies as far from the mean as they typically do.
+func (s *Space) Blend(vectors [][]float32) []float32 {
+	sum, share := slices.Clone(s.mean), 1/math.Sqrt(float64(len(vectors)))
+	for _, v := range vectors {
+		unit := s.unit(v)
+		for d, x := range v {
+			sum[d] += (float64(x)*unit - s.mean[d]) * share
+		}
+	}
+	return vek32.FromFloat64(sum)
+}
+
 // unit is the factor that normalises v where the metric ignores length.
 func (s *Space) unit(v []float32) float64 {
 	if s.Metric == Cosine {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow/dense"
-	"github.com/winnow/winnow/internal/section"
 	"github.com/winnow/winnow/internal/view"
 	"github.com/winnow/winnow/internal/work"
 	"github.com/winnow/winnow/kernels"
@@ -79,14 +78,14 @@ func (b *Builder) Link(worker, node int, candidates []dense.Near) {
 	b.counts[node] = uint8(nChosen)
 }
 
-// Write answers the chosen edges with edges back, and stores the graph.
-func (b *Builder) Write(ctx context.Context, w section.Writer) error {
+// Finish answers the chosen edges with edges back, and returns the graph.
+func (b *Builder) Finish(ctx context.Context) (Graph, error) {
 	n := len(b.counts)
 	used := slices.Clone(b.counts)
 	// Nearer choices are answered first, while there is room.
 	for rank := range uint8(chosenEdges) {
 		if err := ctx.Err(); err != nil {
-			return err
+			return Graph{}, err
 		}
 		for node, count := range b.counts {
 			if rank < count {
@@ -98,8 +97,7 @@ func (b *Builder) Write(ctx context.Context, w section.Writer) error {
 	for node := range n {
 		b.edges[node*Degree+Degree-1] = uint32((node + 1) % n)
 	}
-	section.Put(w, edgesSection, b.edges)
-	return nil
+	return Graph{b.edges}, nil
 }
 
 // answer gives from an edge to node, ahead of the edges that only fill its list.

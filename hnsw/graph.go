@@ -28,6 +28,9 @@ func Open(r section.Reader, n int) (Graph, error) {
 	return Graph{edges}, nil
 }
 
+// Write stores the graph.
+func (g Graph) Write(w section.Writer) { section.Put(w, edgesSection, g.edges) }
+
 // Exists reports whether there is a graph.
 func (g Graph) Exists() bool { return len(g.edges) > 0 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/winnow/winnow/dense"
 	"github.com/winnow/winnow/internal/rows"
 	"github.com/winnow/winnow/internal/section"
+	"github.com/winnow/winnow/internal/view"
 	"github.com/winnow/winnow/internal/work"
 	"github.com/viterin/vek/vek32"
 )
@@ -15,15 +16,15 @@ const (
 	// looseRows is the size below which a part keeps no region table.
 	looseRows = 128
 	// buildBytes is about the most heap that writing one field takes: see MaxPartRows.
-	buildBytes = 2 << 30
+	buildBytes = 5 << 29
 	// radiusSlack covers float32's error in a radius.
 	radiusSlack = 1e-4
 )
 
-// MaxPartRows is the largest part whose field of this spec is written in about 2 GiB of heap.
+// MaxPartRows is the largest part whose field of this spec is written in about 2.5 GiB of heap.
 func MaxPartRows(spec dense.Spec) int {
 	const graphBytes = 160
-	return int(buildBytes / int64(2*spec.Width()+graphBytes))
+	return int(buildBytes / int64(2*spec.Width()+spec.SignBytes()+spec.NibbleBytes()+graphBytes))
 }
 
 // Arrangement is the vectors of a new part, sorted by region and ready to be written.
@@ -117,7 +118,7 @@ func (a *Arrangement) Write(ctx context.Context, crew work.Crew, w section.Write
 	n, space := len(a.places), a.model.space
 	e := encoding{
 		Arrangement: a, readers: newReaders(crew, space, a.sources),
-		signs: make([]byte, n*space.SignBytes()), nibbles: make([]byte, n*space.NibbleBytes()),
+		signs: view.Aligned(n * space.SignBytes()), nibbles: view.Aligned(n * space.NibbleBytes()),
 		toRegion: make([]float32, n), toBranch: make([]float32, n),
 	}
 	if a.model.wantsGraph(n) {
@@ -147,12 +148,23 @@ func (a *Arrangement) Write(ctx context.Context, crew work.Crew, w section.Write
 		section.Put(w, "rows", a.places)
 		section.Put(w, "slots", a.slots())
 	}
-	points := e.points
-	if points.Halves == nil {
+	if e.points.Halves == nil {
 		return nil
 	}
-	e = encoding{} // the graph needs the memory
-	return a.model.writeGraph(ctx, crew, w, points, a.starts)
+	return e.writeGraph(ctx, crew, w)
+}
+
+func (e *encoding) writeGraph(ctx context.Context, crew work.Crew, w section.Writer) (err error) {
+	f := e.model.codesOnly(e.signs, e.nibbles, e.starts)
+	if f.graph, err = e.model.link(ctx, crew, e.points, e.starts); err != nil {
+		return err
+	}
+	f.graph.Write(w)
+	walking, err := calibrate(ctx, crew, f, Graph, func(slot uint32) []float32 {
+		return vectorOf(e.model.Spec(), e.sources, e.refs[e.places[slot]])
+	})
+	section.Put(w, walkingSection, []calibration{walking})
+	return err
 }
 
 // encoding is the arrays that writing a field fills, by slot.

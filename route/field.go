@@ -11,6 +11,8 @@ import (
 // noSlot marks a row that has no vector.
 const noSlot = math.MaxUint32
 
+const walkingSection = "walking"
+
 // Field is one vector field of one part. Its vectors lie in slots, sorted by region. In the
 // field that leads the part's row order, a slot is its row, and rows without a vector come last.
 type Field struct {
@@ -23,6 +25,8 @@ type Field struct {
 	starts []uint32
 	// No vector is farther than these from its region's centre, or from its branch's.
 	radii, branchRadii []float32
+	// walking is how a walk of the graph misses.
+	walking *calibration
 	// Both are nil in a leading field.
 	rowOf, slotOf []uint32
 }
@@ -59,7 +63,21 @@ func OpenField(r section.Reader, model *Model, n int) (*Field, error) {
 	if f.graph, err = hnsw.Open(r, f.Len()); err != nil {
 		return nil, err
 	}
+	if f.graph.Exists() {
+		walking := section.Get[calibration](r, walkingSection)
+		if len(walking) != 1 || f.loose() {
+			return nil, section.Damaged("graph has no calibration")
+		}
+		f.walking = &walking[0]
+	}
 	return f, nil
+}
+
+// codesOnly returns a field that can be rehearsed on: it has no originals and no bounds.
+func (m *Model) codesOnly(signs, nibbles []byte, starts []uint32) *Field {
+	f := &Field{model: m, starts: starts, vectors: dense.Vectors{Spec: m.Spec(), Signs: signs, Nibbles: nibbles}}
+	f.Slots = uint64(starts[len(starts)-1])
+	return f
 }
 
 // Len is the number of vectors.

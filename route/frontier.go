@@ -1,6 +1,7 @@
 package route
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/winnow/winnow/dense"
@@ -8,9 +9,10 @@ import (
 )
 
 var (
-	// lookahead is how many regions are ranked for each one taken, beyond the first rankedFirst.
-	// More find the good regions of middling branches, at one four-bit code each.
-	lookahead, rankedFirst = 8, 800
+	// lookahead is how many regions are ranked for each one taken, beyond a first number that is
+	// the count of regions to the power rankedPower.
+	// More find the good regions of middling branches, at one code each.
+	lookahead, rankedPower = 8, 0.75
 )
 
 const (
@@ -26,9 +28,8 @@ const (
 type span struct {
 	lo, hi uint32
 	// key is the centre's: an estimate, or a ceiling in an exact search.
-	key      float32
-	priority float32
-	whole    bool // a branch
+	key   float32
+	whole bool // a branch
 }
 
 const wholeBranch = 1 << 31
@@ -42,7 +43,7 @@ type frontier struct {
 	regions []uint32
 	centres []float32
 	taken   []span
-	ranked  int
+	ranked  int // regions, less the first number
 	ids     []uint32
 }
 
@@ -50,7 +51,7 @@ func (t *traversal) startFrontier() {
 	f := &t.frontier
 	f.branches.reset()
 	f.queue.reset()
-	f.regions, f.centres, f.taken, f.ranked = f.regions[:0], f.centres[:0], f.taken[:0], 0
+	f.regions, f.centres, f.taken, f.ranked = f.regions[:0], f.centres[:0], f.taken[:0], -int(math.Pow(float64(t.model.Regions()), rankedPower))
 	f.branches.keys = append(f.branches.keys, t.vector.AnchorKeys...)
 	if t.hybrid() {
 		for b := range f.branches.keys {
@@ -64,16 +65,16 @@ func (t *traversal) startFrontier() {
 func (t *traversal) spanAt(rank int) (span, bool) {
 	f := &t.frontier
 	for rank >= len(f.taken) {
-		for f.ranked < rankedFirst+lookahead*len(f.taken) && t.openBranch() {
+		for f.ranked < lookahead*len(f.taken) && t.openBranch() {
 		}
-		place, priority := f.queue.pop()
+		place, _ := f.queue.pop()
 		if place < 0 {
 			if !t.openBranch() {
 				return span{}, false
 			}
 			continue
 		}
-		s := span{lo: f.regions[place], hi: f.regions[place] + 1, key: f.centres[place], priority: priority}
+		s := span{lo: f.regions[place], hi: f.regions[place] + 1, key: f.centres[place]}
 		if b := s.lo - wholeBranch; s.lo >= wholeBranch {
 			s.lo, s.hi, s.whole = t.model.firsts[b], t.model.firsts[b+1], true
 		}

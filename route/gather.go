@@ -20,6 +20,17 @@ type crowd struct {
 	rows, eligible int
 }
 
+// share is the crowd's part of the vectors that it and other hold.
+func (c *crowd) share(other *crowd) float64 {
+	size := func(c *crowd) (n float64) {
+		for _, l := range c.lanes {
+			n += float64(l.field.Slots)
+		}
+		return n
+	}
+	return size(c) / (size(c) + size(other))
+}
+
 // advance gives the crowd its next span, and reports whether there was one.
 func (t *traversal) advance(c *crowd) bool {
 	s, ok := t.spanAt(c.next)

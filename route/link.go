@@ -5,7 +5,6 @@ import (
 
 	"github.com/winnow/winnow/dense"
 	"github.com/winnow/winnow/hnsw"
-	"github.com/winnow/winnow/internal/section"
 	"github.com/winnow/winnow/internal/work"
 )
 
@@ -26,8 +25,8 @@ func (m *Model) wantsGraph(vectors int) bool {
 	return vectors >= graphRows && vectors >= graphRowsPerRegion*m.Regions()
 }
 
-// writeGraph links each point to the nearest of the points in its own nearest regions.
-func (m *Model) writeGraph(ctx context.Context, crew work.Crew, w section.Writer, points dense.Points, starts []uint32) error {
+// link joins each point to the nearest of the points in its own nearest regions.
+func (m *Model) link(ctx context.Context, crew work.Crew, points dense.Points, starts []uint32) (hnsw.Graph, error) {
 	cells := dense.Cells{Targets: points, Origins: m.centres}
 	firstCell := make([]uint32, 0, len(starts))
 	for r := range m.Regions() {
@@ -66,7 +65,7 @@ func (m *Model) writeGraph(ctx context.Context, crew work.Crew, w section.Writer
 		}
 	})
 	if err != nil {
-		return err
+		return hnsw.Graph{}, err
 	}
-	return builder.Write(ctx, w)
+	return builder.Finish(ctx)
 }

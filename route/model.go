@@ -18,7 +18,7 @@ const (
 	// driftLimit is how many times its trained distortion a table may reach before its centres no longer fit.
 	driftLimit = 1.5
 	// fewRows is the size below which a table is one region, since a scan beats any routing.
-	fewRows = 1024
+	fewRows = 512
 )
 
 // Model is the centres that all parts of one vector field share. It is immutable.
@@ -36,6 +36,8 @@ type modelHeader struct {
 	TrainedRows uint64
 	// Distortion is the mean squared distance from a row to its region's centre.
 	Distortion float64
+	// reading is how a search that reads regions misses.
+	reading calibration
 }
 
 // Spec describes the vectors that the model was trained on.

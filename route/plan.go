@@ -24,6 +24,8 @@ const (
 	// eagerShare is the share of the table below which a filter is evaluated whole at once: regions
 	// would have to be opened by the thousand to find its rows.
 	eagerShare = 0.04
+	// eagerCost is the nanoseconds that are always worth spending to know the eligible rows.
+	eagerCost = 30_000
 	// walkDensity is the least share of eligible rows, in the best regions, at which a walk beats reading regions.
 	walkDensity = 0.4
 	// walkRows is the size from which a part is worth walking.
@@ -40,7 +42,7 @@ func (s *Searcher) plan() error {
 		return fmt.Errorf("%w: %q is approximate; only %q and %q are exact", ErrPlan, forced, Scan, Regions)
 	}
 	total := s.countEligible(false)
-	if !r.Counted && forced != Postfilter && (float64(r.Eligible) < eagerShare*float64(total) || q.exact() || q.Explain && forced == Scan) {
+	if !r.Counted && forced != Postfilter && (float64(r.Eligible) < eagerShare*float64(total) || q.exact() || s.filterCost() <= eagerCost) {
 		s.countEligible(true)
 	}
 	s.estimate(total)
@@ -74,6 +76,16 @@ func (s *Searcher) countEligible(evaluate bool) (total int) {
 		}
 	}
 	return total
+}
+
+// filterCost is the nanoseconds that it would take to evaluate the filter whole.
+func (s *Searcher) filterCost() (nanos int) {
+	for _, e := range s.query.Eligible {
+		if e != nil && e.AtMost() > 0 {
+			nanos += e.AllCost()
+		}
+	}
+	return nanos
 }
 
 // unroutable says why regions cannot order this query's rows, if they cannot.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/winnow/winnow/internal/rows"
 	"github.com/winnow/winnow/kernels"
@@ -22,13 +21,10 @@ type stretch struct {
 
 // candidate is a row that its four-bit code has not ruled out.
 type candidate struct {
-	// key is an estimate and ceiling the most that it may plausibly be. An exact search has only a true ceiling.
-	key, ceiling float32
-	// found is the traversal's clock when the row was priced.
-	found   float32
+	// ceiling is the most that its key can be: for certain in an exact search, and plausibly otherwise.
+	ceiling float32
 	slot    uint32
 	lane    *lane
-	offered bool
 }
 
 // batch is slots from any number of lanes, with their keys.
@@ -88,17 +84,12 @@ func (t *traversal) price() {
 		return
 	}
 	t.priceBatch(b, t.exact)
-	if t.exact {
-		t.admit(b)
-		return
-	}
-	if blocks := t.depth + t.depth/2; len(t.best) < t.depth && len(b.keys) > 3*blocks {
+	if blocks := t.best.size + t.best.size/2; t.cut == lowest && len(b.keys) > 3*blocks {
 		// There is no cut yet. The best of each of a few blocks set one that spares most of the rest.
 		t.picks = t.picks[:0]
 		for i := range blocks {
 			lo, hi := i*(len(b.keys)/blocks), (i+1)*(len(b.keys)/blocks)
-			best := lo + kernels.ArgMax(b.keys[lo:hi])
-			t.picks, b.keys[best] = append(t.picks, uint32(best)), lowest
+			t.picks = append(t.picks, uint32(lo+kernels.ArgMax(b.keys[lo:hi])))
 		}
 		t.refine(t.picks)
 	}
@@ -145,14 +136,23 @@ func (t *traversal) reaching(keys []float32, level float32) []uint32 {
 	return t.picks[:kernels.Select(keys, max(level, -math.MaxFloat32), t.picks)]
 }
 
-// refine prices some of the sifted batch again, from four-bit codes.
+// refine takes some of the first batch further: to four-bit codes, unless that is what it came from.
 func (t *traversal) refine(places []uint32) {
 	if len(places) == 0 {
 		return
 	}
 	b := &t.fine
 	b.pick(&t.coarse, places)
-	t.priceBatch(b, true)
+	b.keys = resize(b.keys, len(places))
+	for i, place := range places {
+		b.keys[i], t.coarse.keys[place] = t.coarse.keys[place], lowest
+	}
+	if !t.exact {
+		t.priceBatch(b, true)
+	}
+	if t.rehearsal != nil {
+		t.rehearsal.watch(t, b)
+	}
 	if t.walking {
 		t.beam.add(b)
 	}
@@ -161,115 +161,73 @@ func (t *traversal) refine(places []uint32) {
 
 // admit moves the rows of a finely priced batch that make the cut into the pool.
 func (t *traversal) admit(b *batch) {
-	stretches, held := b.stretches, len(t.pool)
-	for _, place := range t.reaching(b.keys, t.cut) {
+	stretches, held, level := b.stretches, len(t.pool), t.cut
+	if !t.exact {
+		level = min(level, t.evidence.least)
+	}
+	for _, place := range t.reaching(b.keys, level) {
 		for stretches[0].end <= int(place) {
 			stretches = stretches[1:]
 		}
-		c := candidate{key: b.keys[place], ceiling: b.keys[place], found: t.clock, slot: b.slots[place], lane: stretches[0].lane}
-		if c.ceiling < t.cut || t.late && !c.lane.Has(c.slot) {
+		c := candidate{ceiling: b.keys[place], slot: b.slots[place], lane: stretches[0].lane}
+		if t.late && !c.lane.Has(c.slot) {
 			continue
 		}
 		if !t.exact {
-			doubt := t.vector.Doubt(c.lane.field.vectors.Nibbles, c.slot)
-			c.key -= doubt
-			if t.hybrid() && c.key-b.bonus[place] > t.denseBest {
-				t.denseBest = c.key - b.bonus[place]
-				t.denseHope = t.denseBest + hopeSlack
-			}
-			if t.keepBest(c.key - doubt/3); len(t.best) == t.depth && t.top.Plain() {
-				t.cut = max(t.cut, t.best[0])
-			}
+			t.evidence.add(c.ceiling, t.found)
 		}
-		t.pool = append(t.pool, c)
+		if c.ceiling < t.cut {
+			continue
+		}
+		if t.pool = append(t.pool, c); t.exact {
+			continue
+		}
+		// Estimates stand in for scores until the end, unless the collector may refuse rows.
+		doubt := t.vector.Doubt(c.lane.field.vectors.Nibbles, c.slot)
+		if t.best.add(c.ceiling-doubt*4/3, 0); t.top.Plain() {
+			t.cut = t.best.least
+		}
+		if t.hybrid() && c.ceiling-b.bonus[place] > t.denseBest {
+			t.denseBest = c.ceiling - b.bonus[place]
+			t.denseHope = t.denseBest + hopeSlack
+		}
 	}
-	// Estimates can stand in for scores until the end, unless bounds must hold or the collector may refuse rows.
 	switch {
 	case len(t.pool) == held:
 	case t.exact:
 		t.offerPool()
-		t.cut, t.pool = t.thresholdKey(), t.pool[:0]
+		t.cut = t.thresholdKey()
 	case !t.top.Plain():
-		if t.offerPool(); len(t.best) == t.depth {
-			t.cut = min(t.thresholdKey(), t.best[0])
-		}
+		t.offerPool()
+		t.cut = min(t.thresholdKey(), t.best.least)
 	}
-}
-
-// prune drops the candidates that the cut has passed.
-func (t *traversal) prune() {
-	kept := t.pool[:0]
-	for i := range t.pool {
-		if !(t.pool[i].ceiling < t.cut) {
-			kept = append(kept, t.pool[i])
-		}
-	}
-	t.pool = kept
-}
-
-// keepBest keeps the depth greatest keys in a heap with the least on top.
-func (t *traversal) keepBest(key float32) {
-	h := t.best
-	if key != key {
-		return
-	}
-	if len(h) < t.depth {
-		h = append(h, key)
-		at := len(h) - 1
-		for ; at > 0 && h[(at-1)/2] > key; at = (at - 1) / 2 {
-			h[at] = h[(at-1)/2]
-		}
-		h[at], t.best = key, h
-		return
-	}
-	if key <= h[0] {
-		return
-	}
-	at := 0
-	for child := 1; child < len(h); child = 2*at + 1 {
-		if child+1 < len(h) && h[child+1] < h[child] {
-			child++
-		}
-		if h[child] >= key {
-			break
-		}
-		h[at], at = h[child], child
-	}
-	h[at] = key
 }
 
 var hopeSlack float32 = 0.05
 
 func (t *traversal) thresholdKey() float32 { return t.vector.Key(t.threshold() / t.weight) }
 
-// offerPool scores the pool's new rows exactly, best first, while they can still win.
+// offerPool empties the pool, scoring its rows exactly, best first, while they can still win.
 func (t *traversal) offerPool() {
-	const ahead = 3 // originals on their way while one is scored
-	t.prune()
-	slices.SortFunc(t.pool, func(a, b candidate) int {
-		if a.offered != b.offered {
-			if a.offered {
-				return 1
-			}
-			return -1
-		}
-		return cmp.Compare(b.ceiling, a.ceiling)
-	})
-	fresh := t.pool[:sort.Search(len(t.pool), func(i int) bool { return t.pool[i].offered })]
-	loaded, threshold := 0, t.thresholdKey()
-	for i := range fresh {
-		c := &fresh[i]
-		if c.offered = true; c.ceiling < threshold && !t.query.Apart {
+	pool := slices.DeleteFunc(t.pool, func(c candidate) bool { return c.ceiling < t.cut })
+	slices.SortFunc(pool, func(a, b candidate) int { return cmp.Compare(b.ceiling, a.ceiling) })
+	t.pool = pool[:0]
+	threshold := t.thresholdKey()
+	for i := range pool {
+		if pool[i].ceiling < threshold && (!t.query.Apart || i >= t.wanted) {
 			continue
 		}
-		for ; loaded < min(i+ahead, len(fresh)) && !(fresh[loaded].ceiling < threshold); loaded++ {
-			t.prefetch(&fresh[loaded])
+		if i+1 < len(pool) && !(pool[i+1].ceiling < threshold) {
+			t.prefetch(&pool[i+1])
 		}
 		// A query that must stop still finishes its best few, so that it has hits to give.
-		if i%64 == 63 && i >= t.top.K() && t.meter.Spent() {
+		if i%64 == 63 && t.meter.Spent() {
 			return
 		}
-		t.offer(c.ref())
+		if refused := t.offer(pool[i].ref()); refused && !t.exact {
+			t.wanted++
+			t.evidence.widen()
+		}
 		threshold = t.thresholdKey()
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/winnow/winnow/internal/rows"
 )
 
-// scanner is the plan that needs no regions: it bounds each eligible row's score, leg by leg, in
+// scanner searches what a traversal cannot: several dense legs, and rows that have no vector. It bounds each eligible row's score, leg by leg, in
 // row order, and scores the rows whose bounds reach the threshold.
 type scanner struct {
 	*Searcher

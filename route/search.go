@@ -100,9 +100,7 @@ func (l *leg) under(m *Model) *dense.Query { return l.prepared[slices.Index(l.mo
 
 // Search offers the query's hits to top, and counts its work on meter.
 func (s *Searcher) Search(q *Query, top *topk.Collector, meter *work.Meter) (Report, error) {
-	s.query, s.top, s.meter, s.report = q, top, meter, Report{Costs: s.report.Costs[:0]}
-	s.overBudget = false
-	s.prepare()
+	s.begin(q, top, meter)
 	if len(q.Dense) == 0 {
 		return s.searchSparse()
 	}
@@ -110,7 +108,7 @@ func (s *Searcher) Search(q *Query, top *topk.Collector, meter *work.Meter) (Rep
 	if err := s.plan(); err != nil {
 		return Report{}, err
 	}
-	if s.report.Plan == Scan {
+	if s.unroutable() != "" {
 		s.scan.run(s, nil)
 	} else {
 		for _, m := range s.legs[0].models {
@@ -139,7 +137,8 @@ func (s *Searcher) searchSparse() (Report, error) {
 	return s.report, nil
 }
 
-func (s *Searcher) prepare() {
+func (s *Searcher) begin(q *Query, top *topk.Collector, meter *work.Meter) {
+	s.query, s.top, s.meter, s.report, s.overBudget = q, top, meter, Report{Costs: s.report.Costs[:0]}, false
 	s.legs = resize(s.legs, len(s.query.Dense))
 	for i := range s.legs {
 		l := &s.legs[i]
@@ -180,8 +179,9 @@ func (s *Searcher) DenseScore(i int, ref rows.Ref) (float64, bool) {
 	return f.vectors.Score(l.under(f.model), f.slot(ref.Row)), true
 }
 
-// offer scores a row exactly. Every plan's scores come from here.
-func (s *Searcher) offer(ref rows.Ref) {
+// offer scores a row exactly, and reports whether the collector turned it down for some reason
+// other than its score. Every plan's scores come from here.
+func (s *Searcher) offer(ref rows.Ref) (refused bool) {
 	var total float64
 	if s.query.Sparse != nil {
 		total = s.query.Sparse.Score(ref)
@@ -193,7 +193,7 @@ func (s *Searcher) offer(ref rows.Ref) {
 		}
 	}
 	s.meter.Rescored++
-	s.top.Offer(total, ref)
+	return !s.top.Offer(total, ref) && total > s.top.Threshold()
 }
 
 // threshold is the score below which rows are not worth finding, slack included.

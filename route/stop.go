@@ -2,35 +2,117 @@ package route
 
 import "math"
 
-var sigmasOverride float32
+// The stopping rule: a search ends when its clock reaches some multiple, its patience, of the mean
+// time at which its best rows were found. An easy query finds them early and stops early. The
+// patience that gives each recall is measured when the index is built: see calibrate.go.
 
-func siftSigmas(recall float64) float32 {
-	if sigmasOverride != 0 {
-		return sigmasOverride
-	}
-	return float32(0.6 + 0.45*math.Log(1/(1-recall)))
-}
+const (
+	// minDepth is the fewest rows that the cut keeps, so that a search for one hit has as much to go on as one for ten.
+	minDepth = 10
+	// minEvidence is the fewest best rows whose times are averaged. Ten are too noisy a sample.
+	minEvidence = 40
+	// growth is what each round multiplies the clock by. Less stops nearer the mark, in more rounds.
+	growth = 1.3
+	// firstFound is the share of the first round at which its rows count as found. It is late, so
+	// that a search does not stop on one round, which cannot show whether finds are slowing.
+	firstFound = 0.7
+	// baseSigmas is the margin, in standard deviations of a one-bit estimate, within which a row is refined.
+	baseSigmas = 2.3
+	// curvePoints patiences are measured, from 1 up, each curveStep times the last.
+	curvePoints, curveStep = 48, 1.07
+	// trustedMiss is the least miss rate that the calibration sample can measure. Below it the
+	// patience grows as the miss rate to the power -tailPower.
+	trustedMiss, tailPower = 0.01, 0.7
+)
 
-func (t *traversal) firstGoal() float64 {
-	if t.walking {
-		return 2000
-	}
-	return 400
-}
+var (
+	// caution is the share of the allowed misses that a search aims at, since real queries are not
+	// the calibration's; the margin is at most maxMargin of recall.
+	caution, maxMargin      = 0.75, 0.012
+	firstRegions, firstWalk = 2.0, 1500.0
+)
 
-func (t *traversal) enough(goal float64) bool {
-	if trace != nil {
-		return trace(t)
-	}
-	if t.exact || t.cut == lowest {
-		return false
-	}
-	var sum float64
-	for _, c := range t.pool {
-		if c.key >= t.cut {
-			late := float64(c.found) / goal
-			sum += late * late
+// calibratedKs are the numbers of hits for which misses are measured.
+var calibratedKs = [...]int{2, 10, 100}
+
+// calibration gives, for each of calibratedKs, the share of true hits missed at each patience.
+type calibration [len(calibratedKs)][curvePoints]float32
+
+// uncalibrated serves tables too small to measure. It is about the slowest decay seen on real data.
+var uncalibrated = func() (c calibration) {
+	for k := range c {
+		for i := range c[k] {
+			c[k][i] = float32(0.75 * math.Pow(curveStep, -1.4*float64(i)))
 		}
 	}
-	return sum/float64(t.depth) <= 1-t.query.Recall
+	return c
+}()
+
+// patience returns the multiple at which a search for k hits misses that share of them.
+func (c *calibration) patience(k int, miss float64) float64 {
+	class := 1
+	if k > calibratedKs[1] {
+		class = 2
+	}
+	lo, hi := float64(calibratedKs[class-1]), float64(calibratedKs[class])
+	along := min(max(math.Log(float64(k)/lo)/math.Log(hi/lo), 0), 1)
+	wanted := max(miss, trustedMiss)
+	at, before := float64(curvePoints-1), 1.0
+	for i := range curvePoints {
+		measured := float64(c[class-1][i])*(1-along) + float64(c[class][i])*along
+		if measured <= wanted {
+			at = max(float64(i)-(wanted-measured)/(before-measured), 0)
+			break
+		}
+		before = measured
+	}
+	return math.Exp(at*math.Log(curveStep) + tailPower*math.Log(wanted/miss))
+}
+
+// choosePatience sets the patience for the query's recall and the lanes' pace.
+func (t *traversal) choosePatience() {
+	allowed := 1 - t.query.Recall
+	miss := allowed - min(allowed*(1-caution), maxMargin)
+	if t.patience = 0; len(t.reading.lanes) > 0 || !t.walking {
+		t.patience = t.model.reading.patience(t.wanted, miss)
+	}
+	if t.walking {
+		var sum, slots float64
+		for _, l := range t.pacing.lanes {
+			sum, slots = sum+float64(l.field.Slots)*l.field.walking.patience(t.wanted, miss), slots+float64(l.field.Slots)
+		}
+		// Parts that are only read count by their share of the rows.
+		t.patience += (sum/slots - t.patience) * t.pacing.share(&t.reading)
+	}
+}
+
+// siftSigmas is the one-bit margin. With no routing, the margin is the only thing that loses
+// rows, and a row at the cut is kept with just the chance asked for. Otherwise it is the margin
+// that calibration used, widened for a recall so high that the margin's own losses would count.
+func siftSigmas(plan string, recall float64) float32 {
+	if plan == Enumerate {
+		return float32(math.Sqrt2 * math.Erfinv(2*max(recall, 0.5)-1))
+	}
+	return float32(max(baseSigmas, math.Sqrt(2*math.Log(max(0.6/(1-recall), 1)))))
+}
+
+// firstGoal is the clock after the first round: a region or two, and one step of a walk.
+func (t *traversal) firstGoal() float64 {
+	if t.walking {
+		return firstWalk
+	}
+	return firstRegions * float64(t.model.TrainedRows) / float64(t.model.Regions())
+}
+
+// enough reports whether the search may stop after this round.
+func (t *traversal) enough() bool {
+	switch {
+	case t.rehearsal != nil:
+		return t.rehearsal.note(t)
+	case t.exact || t.cut == lowest:
+		return false
+	case !t.top.Plain(): // refusals have deepened the search
+		t.choosePatience()
+	}
+	return t.clock >= t.patience*t.evidence.meanFound()
 }

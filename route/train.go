@@ -8,15 +8,15 @@ import (
 
 	"github.com/winnow/winnow/dense"
 	"github.com/winnow/winnow/internal/rows"
+	"github.com/winnow/winnow/internal/view"
 	"github.com/winnow/winnow/internal/work"
 	"github.com/viterin/vek/vek32"
 )
 
 const (
-	// regionRows is the usual size of a region. Smaller regions waste fewer rows, but there are more to rank.
-	_ = 0
-	// regionsPerRoot caps regions at this multiple of the root of the row count, which a million rows reach.
-	_ = 1
+	// A table has regionsPerRoot times the root of its row count in regions, of at least
+	// minRegionRows each. Smaller regions waste fewer rows, but there are more to rank.
+	regionsPerRoot, minRegionRows = 8, 32
 	// samplePerRegion and samplePerBranch trade training time for truer centres.
 	samplePerRegion, samplePerBranch = 64, 256
 	// sampleBytes caps the sample's memory.
@@ -51,6 +51,11 @@ func present(sources []Source, refs []rows.Ref) []uint32 {
 	return places
 }
 
+// vectorOf returns a row's vector in memory that no later call reuses.
+func vectorOf(spec dense.Spec, sources []Source, ref rows.Ref) []float32 {
+	return sources[ref.Part].Vector(ref.Row, make([]float32, spec.Dimension))
+}
+
 // reader turns rows into points for one goroutine.
 type reader struct {
 	*dense.Encoder
@@ -82,7 +87,7 @@ func Train(ctx context.Context, crew work.Crew, spec dense.Spec, sources []Sourc
 	places := present(sources, refs)
 	n, regions := len(places), 1
 	if n >= fewRows {
-		regions = min(n/regionRows, int(regionsPerRoot*math.Sqrt(float64(n))))
+		regions = min(n/minRegionRows, int(regionsPerRoot*math.Sqrt(float64(n))))
 	}
 	random := rand.New(rand.NewPCG(uint64(n), uint64(spec.Dimension)))
 	random.Shuffle(n, func(i, j int) { places[i], places[j] = places[j], places[i] })
@@ -90,8 +95,7 @@ func Train(ctx context.Context, crew work.Crew, spec dense.Spec, sources []Sourc
 
 	fit := make([][]float32, min(len(places), fitRows))
 	for i := range fit {
-		ref := refs[places[i]]
-		fit[i] = sources[ref.Part].Vector(ref.Row, make([]float32, spec.Dimension))
+		fit[i] = vectorOf(spec, sources, refs[places[i]])
 	}
 	m := &Model{space: dense.NewSpace(spec, fit), modelHeader: modelHeader{TrainedRows: uint64(n)}}
 	t := trainer{ctx: ctx, crew: crew, model: m, random: random, locators: make([]locator, crew.Size())}
@@ -108,8 +112,21 @@ func Train(ctx context.Context, crew work.Crew, spec dense.Spec, sources []Sourc
 		return nil, t.err
 	}
 	m.space.SetAnchors(m.branches)
-	m.encodeCentres()
-	return m, nil
+	starts, members := bucket(t.owners, m.Regions())
+	branchOf := func(region int) int { return runOf(m.firsts, uint32(region)) }
+	m.signs, m.nibbles = t.encode(m.Regions(), func(region int) (dense.Points, int, int) { return m.centres, region, branchOf(region) })
+	// The sample, sorted by region, stands in for the table.
+	signs, nibbles := t.encode(len(members), func(slot int) (dense.Points, int, int) {
+		return t.sample, int(members[slot]), branchOf(int(t.owners[members[slot]]))
+	})
+	if t.err != nil {
+		return nil, t.err
+	}
+	var err error
+	m.reading, err = calibrate(ctx, crew, m.codesOnly(signs, nibbles, starts), Regions, func(slot uint32) []float32 {
+		return vectorOf(spec, sources, refs[places[members[slot]]])
+	})
+	return m, err
 }
 
 // trainer runs k-means on a shuffled sample. After its first error it does nothing.
@@ -220,14 +237,21 @@ func (t *trainer) trainRegions(count int) {
 	}
 }
 
-func (m *Model) encodeCentres() {
-	encoder, signSize, nibbleSize := m.space.NewEncoder(), m.space.SignBytes(), m.space.NibbleBytes()
-	m.signs, m.nibbles = make([]byte, m.Regions()*signSize), make([]byte, m.Regions()*nibbleSize)
-	var centre []float32
-	for r := range m.Regions() {
-		centre = m.centres.Get(r, centre)
-		encoder.Encode(m.signs[r*signSize:][:signSize], m.nibbles[r*nibbleSize:][:nibbleSize], centre, runOf(m.firsts, uint32(r)))
-	}
+// encode returns the records of n points. at gives each one's matrix, its place there, and its anchor.
+func (t *trainer) encode(n int, at func(i int) (points dense.Points, place, anchor int)) (signs, nibbles []byte) {
+	space := t.model.space
+	signSize, nibbleSize := space.SignBytes(), space.NibbleBytes()
+	signs, nibbles = view.Aligned(n*signSize), view.Aligned(n*nibbleSize)
+	t.err = t.crew.Split(t.ctx, "", n, chunkRows, func(_, lo, hi int) {
+		encoder := space.NewEncoder()
+		var point []float32
+		for i := lo; i < hi; i++ {
+			points, place, anchor := at(i)
+			point = points.Get(place, point)
+			encoder.Encode(signs[i*signSize:][:signSize], nibbles[i*nibbleSize:][:nibbleSize], point, anchor)
+		}
+	})
+	return signs, nibbles
 }
 
 // chain orders points so that each is followed by its nearest unused one: like rows then lie together in a part.
@@ -263,5 +287,3 @@ func bucket(owners []uint32, count int) (starts, members []uint32) {
 }
 
 func root(x float32) float32 { return float32(math.Sqrt(float64(x))) }
-
-var regionRows, regionsPerRoot = 128, 8.0

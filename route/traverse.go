@@ -12,12 +12,8 @@ import (
 var (
 	// A walk that does as well as reading n rows of regions reads seedShare*n and expands walkRate*n nodes.
 	seedShare, walkRate = 0.15, 0.005
-	// growth is how much each round adds to the clock. Less stops nearer the target, in more rounds.
-	growth = 1.25
 	// stepNodes is the fewest nodes expanded at once: their neighbours wait for memory together.
 	stepNodes = 8
-	minDepth  = 10
-	trace     func(t *traversal) bool
 )
 
 // traversal is one best-first search of the parts that share a model. It goes in rounds on a
@@ -39,16 +35,22 @@ type traversal struct {
 	late     bool // the filter is applied after pricing
 	sparsely bool // so few rows are eligible that whole branches may have none
 
-	clock                    float32
+	// clock is the effort that this round reaches, and found the time given to the rows that it finds.
+	clock                    float64
+	found                    float32
 	opened, expanded, fenced int
 	filled                   int // granules of masks evaluated on demand
 	queued                   int
 
 	// cut is the key that a row must be able to reach to be worth pricing more closely.
-	cut   float32
-	depth int       // the number of rows that the cut is meant to keep
-	best  []float32 // the best depth estimates
-	pool  []candidate
+	cut  float32
+	best shortlist // the estimates that set the cut
+	// evidence is the rows whose found times decide when to stop, given the hits wanted and the patience.
+	evidence  shortlist
+	wanted    int
+	patience  float64
+	rehearsal *rehearsal // set only in a calibration
+	pool      []candidate
 
 	coarse, fine batch
 	beam         beam
@@ -69,11 +71,11 @@ func (t *traversal) hybrid() bool { return t.query.Sparse != nil }
 // run searches the parts that were written under m.
 func (t *traversal) run(s *Searcher, m *Model) {
 	t.Searcher, t.model, t.vector, t.weight = s, m, s.legs[0].under(m), s.legs[0].Weight
-	t.exact = s.query.exact()
+	t.exact = s.report.Exact
 	if t.exact {
 		t.vector.ReadyBounds()
 	} else {
-		t.vector.ReadyEstimates(siftSigmas(s.query.Recall))
+		t.vector.ReadyEstimates(siftSigmas(s.report.Plan, s.query.Recall))
 	}
 	if t.hybrid() {
 		t.bonusUnit = float32(s.query.Sparse.Unit() / (t.weight * t.vector.Slope()) * (1 + 1e-5))
@@ -135,37 +137,47 @@ func (t *traversal) search(lanes []*lane) {
 	t.start(lanes)
 	// Loose parts, and all parts when there is nothing to gain by routing, are read whole.
 	for _, l := range lanes {
-		if !slices.Contains(t.routed, l) {
+		if !t.routes(l) {
 			t.gather(l, 0, uint32(l.field.Len()), t.denseHope)
 		}
 	}
 	if len(t.routed) > 0 {
 		t.startFrontier()
-		for goal := t.firstGoal(); t.round(goal) && !t.enough(goal); goal *= growth {
-			goal = max(goal, t.progress())
+		for goal := t.firstGoal(); t.round(goal) && !t.enough(); {
+			goal = t.clock * growth
 		}
 	}
-	t.price()
-	t.offerPool()
+	if t.price(); t.rehearsal == nil {
+		t.offerPool()
+	}
 	t.finish()
 }
 
 func (t *traversal) start(lanes []*lane) {
 	t.lanes, t.routed = lanes, t.routed[:0]
 	for _, l := range lanes {
-		if !l.field.loose() && t.report.Plan != Enumerate {
+		if t.routes(l) {
 			t.routed = append(t.routed, l)
 		}
 	}
-	t.fenced, t.clock, t.opened, t.expanded, t.filled, t.queued = 0, 0, 0, 0, 0, 0
-	t.depth, t.best, t.pool = max(t.top.K(), minDepth), t.best[:0], t.pool[:0]
-	if t.cut = t.thresholdKey(); t.query.Apart {
-		t.cut = lowest
+	t.clock, t.found, t.opened, t.expanded, t.fenced, t.filled, t.queued = 0, 0, 0, 0, 0, 0, 0
+	t.wanted, t.pool, t.cut = t.top.K(), t.pool[:0], lowest
+	t.best.reset(max(t.wanted, minDepth))
+	t.evidence.reset(max(2*t.wanted, minEvidence))
+	if t.exact && !t.query.Apart {
+		t.cut = t.thresholdKey()
 	}
 	t.denseBest, t.denseHope = lowest, float32(math.Inf(1))
 	t.beam.reset()
 	t.judgeDensity()
 	t.chooseWalkers()
+	if !t.exact && t.rehearsal == nil {
+		t.choosePatience()
+	}
+}
+
+func (t *traversal) routes(l *lane) bool {
+	return !l.field.loose() && t.report.Plan != Enumerate && t.report.Plan != Scan
 }
 
 // judgeDensity notes whether eligible rows are known to be scarce.
@@ -203,23 +215,19 @@ func (t *traversal) share() float64 {
 	return 1
 }
 
-// progress is the clock that the regions taken so far amount to.
-func (t *traversal) progress() float64 {
-	if t.walking {
-		return 0
-	}
-	return float64(t.pacing.eligible)
-}
-
 // round works until the clock reaches goal, and reports whether anything is left to do.
 func (t *traversal) round(goal float64) bool {
-	t.clock = float32(goal)
+	before := t.clock
+	t.reach(before, goal)
 	more := true
 	for more && float64(t.pacing.eligible) < goal*t.share() && !t.meter.Cut {
 		if more = t.advance(&t.pacing); t.pacing.next%32 == 0 {
 			t.reconsiderFilter()
 			t.meter.Spent()
 		}
+	}
+	if !t.walking { // regions come whole, so the round may have overshot
+		t.reach(before, float64(t.pacing.eligible))
 	}
 	for len(t.reading.lanes) > 0 && (!more || float64(t.reading.next)*t.share() < float64(t.pacing.next)) &&
 		!t.meter.Cut && t.advance(&t.reading) {
@@ -231,20 +239,21 @@ func (t *traversal) round(goal float64) bool {
 	return more && !t.meter.Spent()
 }
 
+// reach sets the clock for a round.
+func (t *traversal) reach(from, to float64) {
+	if t.clock, t.found = to, float32(from+to)/2; from == 0 {
+		t.found = float32(firstFound * to)
+	}
+}
+
 // reconsiderFilter evaluates the filter whole once doing so on demand has cost half as much, and
 // from then on skips branches that hold no eligible row.
 func (t *traversal) reconsiderFilter() {
 	if t.report.Counted || t.filled == 0 {
 		return
 	}
-	whole := 0
-	for _, l := range t.lanes {
-		if l.eligible != nil {
-			whole += l.eligible.AllCost()
-		}
-	}
 	// Finding almost nothing so far means that the eligible rows lie far away.
-	if barren := 100*t.pacing.eligible < t.pacing.rows; !barren && 2*t.filled*costFillGranule < whole {
+	if barren := 100*t.pacing.eligible < t.pacing.rows; !barren && 2*t.filled*costFillGranule < t.filterCost() {
 		return
 	}
 	t.countEligible(true)
