@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -73,70 +72,67 @@ func (p *jsonParser) convert(v *fastjson.Value, c *cell) {
 // It finds where each ends, and leaves what lies inside to the parser.
 type jsonRecords struct {
 	r      io.Reader
-	buffer []byte // what has been read; the part from start on is not yet used
-	start  int
+	unread bytes.Buffer
 	parser jsonParser
 
-	inArray     bool
-	notByLine   bool
-	newlines    int // before start
-	unendedLine int // the last whose end was not yet in the buffer
-	firstLine   int // of the last record
+	inArray    bool
+	notByLine  bool // whether the file has shown that it is not one object a line
+	newlines   int  // before what is unread
+	recordLine int
 }
 
-func (j *jsonRecords) line() int { return j.firstLine }
+func (j *jsonRecords) line() int { return j.recordLine }
 
 func (j *jsonRecords) next() (cell, error) {
+	lastLine := j.recordLine
 	err := j.seekObject()
-	j.firstLine = j.newlines + 1
+	j.recordLine = j.newlines + 1
 	if err != nil {
 		return cell{}, err
 	}
-	if record, ok := j.parseLine(); ok {
+	if record, ok := j.parseLine(lastLine); ok {
 		return record, nil
 	}
 	length, err := j.measureObject()
 	if err != nil {
 		return cell{}, err
 	}
-	object := j.buffer[j.start : j.start+length]
-	j.start += length
+	object := j.unread.Next(length)
 	j.newlines += bytes.Count(object, []byte{'\n'})
 	return j.parser.parse(view.String(object))
 }
 
 // parseLine saves measuring an object that has a line to itself, which takes half as long as parsing it.
-func (j *jsonRecords) parseLine() (record cell, ok bool) {
+func (j *jsonRecords) parseLine(lastLine int) (record cell, ok bool) {
 	if j.inArray || j.notByLine {
 		return cell{}, false
 	}
 	// A line this short is within every limit.
-	line, _, found := bytes.Cut(j.buffer[j.start:min(len(j.buffer), j.start+bufferBytes)], []byte{'\n'})
+	line, _, found := bytes.Cut(j.unread.Bytes()[:min(j.unread.Len(), bufferBytes)], []byte{'\n'})
 	if !found {
-		j.notByLine = j.newlines == j.unendedLine // a second object in one line
-		j.unendedLine = j.newlines
+		j.notByLine = j.recordLine == lastLine
 		return cell{}, false
 	}
 	record, err := j.parser.parse(view.String(line))
 	if j.notByLine = err != nil; err != nil {
 		return cell{}, false
 	}
-	j.start += len(line)
+	j.unread.Next(len(line))
 	return record, true
 }
 
-// seekObject moves start to the next opening brace.
+// seekObject moves on to the next opening brace.
 func (j *jsonRecords) seekObject() error {
 	const byteOrderMark = "\ufeff" // found between files that were joined
-	for ; ; j.start++ {
-		if j.start == len(j.buffer) {
+	for ; ; j.unread.Next(1) {
+		if j.unread.Len() == 0 {
 			if err := j.refill(); errors.Is(err, io.EOF) && j.inArray {
 				return errors.New("the file ends before its JSON array does")
 			} else if err != nil {
 				return err
 			}
 		}
-		switch c := j.buffer[j.start]; {
+		switch c := j.unread.Bytes()[0]; {
 		case c == '{':
 			return nil
 		case c == '\n':
@@ -144,17 +140,17 @@ func (j *jsonRecords) seekObject() error {
 		case c == '[' && !j.inArray, c == ']' && j.inArray:
 			j.inArray = !j.inArray
 		case c != ' ' && c != '\t' && c != '\r' && c != ',' && strings.IndexByte(byteOrderMark, c) < 0:
-			found, _, _ := bytes.Cut(j.buffer[j.start:], []byte{'\n'})
+			found, _, _ := bytes.Cut(j.unread.Bytes(), []byte{'\n'})
 			return fmt.Errorf("expected a JSON object, but found %.40q", found)
 		}
 	}
 }
 
-// measureObject reads on until the object at start is whole, and returns its length.
+// measureObject reads on until the next object is whole, and returns its length.
 func (j *jsonRecords) measureObject() (int, error) {
 	at, depth, values, inString := 0, 0, 0, false
 	for {
-		object := j.buffer[j.start:]
+		object := j.unread.Bytes()
 		for ; at < len(object); at++ {
 			if inString {
 				quote := bytes.IndexByte(object[at:], '"')
@@ -214,14 +210,11 @@ func followsPunctuation(text []byte) bool {
 	return strings.IndexByte(":,[", text[len(text)-1]) >= 0
 }
 
-// refill drops what has been used, and reads at least one more byte.
+// refill reads more, or returns io.EOF.
 func (j *jsonRecords) refill() error {
-	if j.start > 0 {
-		j.buffer, j.start = append(j.buffer[:0], j.buffer[j.start:]...), 0
+	n, err := io.CopyN(&j.unread, j.r, bufferBytes)
+	if n > 0 && errors.Is(err, io.EOF) {
+		return nil
 	}
-	held := len(j.buffer)
-	j.buffer = slices.Grow(j.buffer, bufferBytes)
-	n, err := io.ReadAtLeast(j.r, j.buffer[held:held+bufferBytes], 1)
-	j.buffer = j.buffer[:held+n]
 	return err
 }

@@ -71,7 +71,7 @@ func TestQueriesFindDocuments(t *testing.T) {
 		{"", "Un cafe\u0301", []string{"café", "cafe"}, nil},
 		{"", "Tiếng Việt ở Đà Nẵng", []string{"viet", "da", "nang"}, nil},
 		{"", "שָׁלוֹם كَتَبَ", []string{"שלום", "كتب"}, nil},
-		{"spanish", "la información", []string{"informacion", "informaciones"}, []string{"la"}},
+		{"spanish", "la explicación", []string{"explicacion", "explicaciones"}, []string{"la"}},
 		{"french", "elle fut mangée", []string{"mangee", "manger"}, nil},
 		{"russian", "красный ёжик", []string{"красная", "ежики"}, nil},
 		{"turkish", "Ankara'da IŞIK", []string{"ankara", "ışık"}, nil},
