@@ -49,27 +49,6 @@ func (r *reader) Search(ctx context.Context, query *Query, result *Result) error
 	return err
 }
 
-// SearchBatch answers queries[i] in results[i] from one snapshot, on up to [Options.Workers] cores.
-// It returns the error of the first query that failed; the others are still answered.
-func (r *reader) SearchBatch(ctx context.Context, queries []Query, results []Result) error {
-	if len(queries) != len(results) {
-		return table.Invalid("batch", "%d queries have %d results", len(queries), len(results))
-	}
-	fixed, err := r.Snapshot()
-	if err != nil {
-		return err
-	}
-	defer fixed.held.Drop()
-	errs := make([]error, len(queries))
-	// Every query gets its own answer to a deadline, so the split itself is never cancelled.
-	_ = r.crew.Split(context.Background(), "", len(queries), 1, func(_, i, _ int) {
-		if err := fixed.Search(ctx, &queries[i], &results[i]); err != nil {
-			errs[i] = fmt.Errorf("query %d: %w", i, err)
-		}
-	})
-	return cmp.Or(errs...)
-}
-
 // search is one query from top to bottom: check it, bind its filter, resolve its legs, have
 // package route plan and score, and finish the hits.
 func (s *searcher) search(q *Query, result *Result) (err error) {

@@ -270,8 +270,11 @@ func TestSearchBatch(t *testing.T) {
 	m := seeded(9)
 	ix, _ := build(t, unmerged, 2, m.documents(0, 500))
 	queries, results := make([]winnow.Query, 30), make([]winnow.Result, 30)
+	shared := winnow.Gt("bucket", 70)
 	for i := range queries {
-		queries[i] = m.ask().exactly()
+		if queries[i] = m.ask().exactly(); i%2 == 0 {
+			queries[i].Filter = shared
+		}
 	}
 	queries[7].K = -1
 	if err := ix.SearchBatch(t.Context(), queries, results); !errors.Is(err, winnow.ErrInvalid) || !strings.Contains(err.Error(), "query 7") {

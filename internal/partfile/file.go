@@ -36,8 +36,8 @@ type File struct {
 }
 
 // Open maps the named file.
-func Open(dir vfs.FS, name string) (*File, error) {
-	m, err := dir.Map(name)
+func Open(dir vfs.FS, name string, access vfs.Access) (*File, error) {
+	m, err := dir.Map(name, access)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, damaged(dir.Path(name), "the file is missing")
 	}

@@ -16,6 +16,14 @@ import (
 // that syncs meanwhile can wait behind them all.
 const syncEvery = 256 << 20
 
+// Parts of one size would have each section at one offset, and on huge pages in one cache set, so a
+// search that reads the same entry of many would evict its own reads. Each large file therefore
+// shifts its later sections by its own number of cache lines.
+const (
+	staggerAfter = vfs.HugePage
+	staggerLines = 1024
+)
+
 var buffers = sync.Pool{New: func() any { return new([vfs.HugePage]byte) }}
 
 // Writer writes one file. It is a section.Writer, and must end with Close or Abort.
@@ -27,12 +35,15 @@ type Writer struct {
 	flushed int64
 	sums    []uint32
 	extents []Extent
+	// stagger is the cache lines of padding that are yet to be written.
+	stagger uint32
 	err     error
 }
 
 // Create starts the named file. A failure is reported by Close.
 func Create(fs vfs.FS, name string) *Writer {
 	w := &Writer{fs: fs, name: name, buffer: buffers.Get().(*[vfs.HugePage]byte)[:0]}
+	w.stagger = crc32.Checksum([]byte(name), castagnoli) % staggerLines
 	if file, err := fs.Create(name); err != nil {
 		w.err = err
 	} else {
@@ -48,6 +59,9 @@ func Create(fs vfs.FS, name string) *Writer {
 // Begin implements section.Writer.
 func (w *Writer) Begin(name string) {
 	w.pad(int(-w.size() & (view.CacheLine - 1)))
+	for ; w.size() >= staggerAfter && w.stagger > 0; w.stagger-- {
+		w.pad(view.CacheLine)
+	}
 	w.extents = append(w.extents, Extent{name, w.size(), w.size()})
 }
 

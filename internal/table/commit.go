@@ -82,8 +82,11 @@ func (t *Table) publish(ctx context.Context, change func(next *state) (changed b
 	next.nextFile = t.nextFile.Load()
 	next.dropUnused()
 
-	s := t.newSnapshot(next)
-	if err = errors.Join(s.warm(ctx, old, t.config.Preload), ctx.Err()); err == nil {
+	s, wanted := t.newSnapshot(next), inUse
+	if t.config.Preload {
+		wanted = everything
+	}
+	if err = errors.Join(s.warm(ctx, old, wanted), ctx.Err()); err == nil {
 		err = t.replaceManifest(s, old)
 	}
 	if err != nil {

@@ -29,7 +29,7 @@ func (t *Table) Verify(ctx context.Context) error {
 			for _, f := range s.files {
 				f.Trust()
 			}
-			return s.warm(ctx, nil, true)
+			return s.warm(ctx, nil, everything)
 		})
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/winnow/winnow/internal/manifest"
 	"github.com/winnow/winnow/internal/partfile"
 	"github.com/winnow/winnow/internal/section"
+	"github.com/winnow/winnow/internal/vfs"
 )
 
 const (
@@ -67,7 +68,11 @@ type file struct {
 
 // openFile returns the file with one reference.
 func (t *Table) openFile(entry manifest.File) (*file, error) {
-	opened, err := partfile.Open(t.dir, entry.Name)
+	access := vfs.Whole
+	if t.config.OnDemand {
+		access = vfs.Scattered
+	}
+	opened, err := partfile.Open(t.dir, entry.Name, access)
 	if err != nil {
 		return nil, err
 	}

@@ -199,7 +199,7 @@ func (s *Snapshot) preload(ctx context.Context) error {
 			}
 		}
 	}
-	return s.warm(ctx, nil, true)
+	return s.warm(ctx, nil, everything)
 }
 
 // Blame turns a panic from reading the snapshot into an error, which names the file if it can.

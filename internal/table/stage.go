@@ -154,7 +154,7 @@ func (s *spill) finish() ([]byte, error) {
 	if s.file, s.buffer = nil, nil; err != nil {
 		return nil, err
 	}
-	mapping, err := s.table.dir.Map(s.name)
+	mapping, err := s.table.dir.Map(s.name, vfs.Whole)
 	if err != nil {
 		return nil, err
 	}

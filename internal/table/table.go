@@ -73,6 +73,7 @@ type Table struct {
 	nextFile atomic.Uint64
 	merger   merger
 	janitor  janitor
+	overdue  chan struct{} // wakes finishLoads
 
 	// closing is cancelled by Close, which then waits for active.
 	closing context.Context
@@ -90,7 +91,7 @@ type Table struct {
 
 // Open opens the index in dir, and takes dir over even if it fails.
 func Open(dir vfs.FS, config Config) (*Table, error) {
-	t := &Table{dir: dir, config: config, turn: newGate()}
+	t := &Table{dir: dir, config: config, turn: newGate(), overdue: make(chan struct{}, 1)}
 	t.closing, t.cancel = context.WithCancel(context.Background())
 	t.janitor.init(t)
 	t.merger.init(t)
@@ -101,6 +102,7 @@ func Open(dir vfs.FS, config Config) (*Table, error) {
 		return nil, errors.Join(err, dir.Close())
 	}
 	t.active.Go(t.janitor.run)
+	t.active.Go(t.finishLoads)
 	switch {
 	case config.ReadOnly && config.RefreshEvery > 0:
 		t.active.Go(t.follow)
@@ -219,7 +221,7 @@ func (t *Table) ready(ctx context.Context, s, old *Snapshot) (err error) {
 	if t.config.Preload {
 		return s.preload(ctx)
 	}
-	return s.warm(ctx, old, false)
+	return s.warm(ctx, old, inUse)
 }
 
 // Refresh moves a read-only table to the latest commit.

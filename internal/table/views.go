@@ -2,8 +2,10 @@ package table
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"runtime/debug"
+	"sync/atomic"
 
 	"github.com/winnow/winnow/impact"
 	"github.com/winnow/winnow/internal/filter"
@@ -16,15 +18,61 @@ import (
 // views lines up each structure across a snapshot's parts, on first use, so that a search finds
 // all it needs with one load.
 type views struct {
-	names      lazy[[]*ids.Names]
-	attributes lazy[[]*filter.Part]
-	fields     map[string]*lazy[Field]
+	names      slot[[]*ids.Names]
+	attributes slot[[]*filter.Part]
+	fields     map[string]*slot[Field]
+}
+
+// slot holds one view.
+type slot[T any] struct {
+	lazy[T]
+	// missed is set when a call ran out of time while making the view.
+	missed atomic.Bool
+}
+
+// demand says which views to make ahead of their use, given their state in some snapshot.
+type demand func(made, missed bool) bool
+
+func everything(_, _ bool) bool { return true }
+
+func inUse(made, _ bool) bool { return made }
+
+func overdue(_, missed bool) bool { return missed }
+
+func (v *slot[T]) meets(wanted demand) bool {
+	return wanted(v != nil && v.Load() != nil, v != nil && v.missed.Load())
+}
+
+// fill returns the view, and leaves it to the loader if the caller's time runs out.
+func (v *slot[T]) fill(t *Table, build func() (*T, error)) (*T, error) {
+	made, err := v.get(build)
+	if err != nil && errors.Is(err, context.DeadlineExceeded) {
+		v.missed.Store(true)
+		poke(t.overdue)
+	}
+	return made, err
+}
+
+// finishLoads makes the views that searches had no time for. Without it, a service whose deadlines
+// are all short would get empty answers until they had added up to the whole read.
+func (t *Table) finishLoads() {
+	for {
+		select {
+		case <-t.closing.Done():
+			return
+		case <-t.overdue:
+			if s, err := t.Pin(); err == nil {
+				_ = s.warm(t.closing, s, overdue) // the next search meets the same error, and returns it
+				s.Release()
+			}
+		}
+	}
 }
 
 func (v *views) makeSlots(schema manifest.Schema) {
-	v.fields = make(map[string]*lazy[Field], len(schema.Fields))
+	v.fields = make(map[string]*slot[Field], len(schema.Fields))
 	for name := range schema.Fields {
-		v.fields[name] = new(lazy[Field])
+		v.fields[name] = new(slot[Field])
 	}
 }
 
@@ -49,8 +97,8 @@ func each[T any](ctx context.Context, members []*member, open func(*member, cont
 }
 
 // lineUp is each, on first use.
-func lineUp[T any](ctx context.Context, s *Snapshot, slot *lazy[[]T], open func(*member, context.Context) (T, error)) ([]T, error) {
-	all, err := slot.get(func() (*[]T, error) {
+func lineUp[T any](ctx context.Context, s *Snapshot, v *slot[[]T], open func(*member, context.Context) (T, error)) ([]T, error) {
+	all, err := v.fill(s.table, func() (*[]T, error) {
 		all, err := each(ctx, s.members, open)
 		return &all, err
 	})
@@ -72,11 +120,11 @@ func (s *Snapshot) Attributes(ctx context.Context) ([]*filter.Part, error) {
 
 // Field returns the named field, or nil if the schema lacks it.
 func (s *Snapshot) Field(ctx context.Context, name string) (*Field, error) {
-	slot := s.fields[name]
-	if slot == nil {
+	v := s.fields[name]
+	if v == nil {
 		return nil, nil
 	}
-	return slot.get(func() (_ *Field, err error) {
+	return v.fill(s.table, func() (_ *Field, err error) {
 		f := &Field{Field: s.Schema.Fields[name]}
 		if f.Kind == manifest.Dense {
 			f.Dense, err = each(ctx, s.members, func(m *member, ctx context.Context) (*route.Field, error) { return m.openDense(ctx, name) })
@@ -87,20 +135,20 @@ func (s *Snapshot) Field(ctx context.Context, name string) (*Field, error) {
 	})
 }
 
-// warm makes every view if all is set, and otherwise those that searches used in old.
-func (s *Snapshot) warm(ctx context.Context, old *Snapshot, all bool) (err error) {
+// warm makes the views that are wanted, going by their state in old, which may be nil.
+func (s *Snapshot) warm(ctx context.Context, old *Snapshot, wanted demand) (err error) {
 	defer s.Recover(debug.SetPanicOnFault(true), &err)
 	if old == nil {
 		old = &Snapshot{}
 	}
-	if all || old.names.Load() != nil {
+	if old.names.meets(wanted) {
 		_, err = s.Names(ctx)
 	}
-	if err == nil && (all || old.attributes.Load() != nil) {
+	if err == nil && old.attributes.meets(wanted) {
 		_, err = s.Attributes(ctx)
 	}
 	for name := range s.fields {
-		if used := old.fields[name]; err == nil && (all || used != nil && used.Load() != nil) {
+		if err == nil && old.fields[name].meets(wanted) {
 			_, err = s.Field(ctx, name)
 		}
 	}

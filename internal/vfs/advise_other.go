@@ -2,6 +2,6 @@
 
 package vfs
 
-func adviseHuge([]byte) {}
+func advise([]byte, Access) {}
 
-func populate([]byte) {}
+func populate([]byte, Access) {}

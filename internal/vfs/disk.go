@@ -86,14 +86,15 @@ func (d *disk) ReadFile(name string) (data []byte, err error) {
 	return data, err
 }
 
-func (d *disk) Map(name string) (m Mapping, err error) {
+func (d *disk) Map(name string, access Access) (m Mapping, err error) {
 	err = d.withFile(name, func(f *os.File, size int) error {
 		if size == 0 {
 			m = Heap(nil)
 			return nil
 		}
 		data, err := mapFile(f, size)
-		m = mapped(data)
+		m = mapped{data, access}
+		advise(data, access)
 		return os.NewSyscallError("mmap", err)
 	})
 	return m, err
@@ -127,8 +128,11 @@ func (d *disk) Close() error {
 }
 
 // mapped is a file mapped by the operating system.
-type mapped []byte
+type mapped struct {
+	data   []byte
+	access Access
+}
 
-func (m mapped) Bytes() []byte { return m }
+func (m mapped) Bytes() []byte { return m.data }
 
-func (m mapped) Populate(lo, hi int) { populate(m[lo:hi]) }
+func (m mapped) Populate(lo, hi int) { populate(m.data[lo:hi], m.access) }

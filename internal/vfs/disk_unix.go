@@ -10,16 +10,12 @@ import (
 )
 
 func mapFile(f *os.File, size int) ([]byte, error) {
-	data, err := unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED)
-	if err == nil {
-		adviseHuge(data)
-	}
-	return data, err
+	return unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED)
 }
 
-func (m mapped) Lock() error { return os.NewSyscallError("mlock", unix.Mlock(m)) }
+func (m mapped) Lock() error { return os.NewSyscallError("mlock", unix.Mlock(m.data)) }
 
-func (m mapped) Close() error { return os.NewSyscallError("munmap", unix.Munmap(m)) }
+func (m mapped) Close() error { return os.NewSyscallError("munmap", unix.Munmap(m.data)) }
 
 func lockFile(f *os.File) error {
 	err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)

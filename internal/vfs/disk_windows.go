@@ -24,11 +24,11 @@ func mapFile(f *os.File, size int) ([]byte, error) {
 }
 
 func (m mapped) Lock() error {
-	return os.NewSyscallError("VirtualLock", windows.VirtualLock(view.Address(m), uintptr(len(m))))
+	return os.NewSyscallError("VirtualLock", windows.VirtualLock(view.Address(m.data), uintptr(len(m.data))))
 }
 
 func (m mapped) Close() error {
-	return os.NewSyscallError("UnmapViewOfFile", windows.UnmapViewOfFile(view.Address(m)))
+	return os.NewSyscallError("UnmapViewOfFile", windows.UnmapViewOfFile(view.Address(m.data)))
 }
 
 func lockFile(f *os.File) error {

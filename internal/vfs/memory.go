@@ -53,7 +53,7 @@ func (m *memory) ReadFile(name string) ([]byte, error) {
 	return data, nil
 }
 
-func (m *memory) Map(name string) (Mapping, error) {
+func (m *memory) Map(name string, _ Access) (Mapping, error) {
 	data, err := m.ReadFile(name)
 	return Heap(data), err
 }
@@ -119,6 +119,6 @@ func allocate(n int) []byte {
 	}
 	b := make([]byte, n+HugePage)
 	b = b[-view.Address(b)%HugePage:][:n:n]
-	adviseHuge(b)
+	advise(b, Whole)
 	return b
 }

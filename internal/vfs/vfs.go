@@ -14,6 +14,16 @@ const HugePage = 2 << 20
 // ErrLocked is returned by Lock when another writer holds the directory.
 var ErrLocked = errors.New("the index is locked by another writer")
 
+// Access is how a mapping will be read.
+type Access int
+
+const (
+	// Whole reads in huge pages, for a file that stays in memory.
+	Whole Access = iota
+	// Scattered reads only the pages touched, for a file that does not fit.
+	Scattered
+)
+
 // FS is one flat directory.
 type FS interface {
 	// Path returns what to call the named file in a message.
@@ -25,7 +35,7 @@ type FS interface {
 	// ReadFile returns a file's bytes, aligned to a cache line.
 	ReadFile(name string) ([]byte, error)
 	// Map maps a closed file for reading. The mapping outlives the file's removal.
-	Map(name string) (Mapping, error)
+	Map(name string, access Access) (Mapping, error)
 	// Rename replaces to with from, atomically.
 	Rename(from, to string) error
 	Remove(name string) error

@@ -127,7 +127,7 @@ func (f *Faulty) ReadFile(name string) (data []byte, err error) {
 }
 
 // Map implements vfs.FS.
-func (f *Faulty) Map(name string) (vfs.Mapping, error) {
+func (f *Faulty) Map(name string, _ vfs.Access) (vfs.Mapping, error) {
 	data, err := f.ReadFile(name)
 	return vfs.Heap(data), err
 }
