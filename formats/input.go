@@ -66,7 +66,9 @@ func (in *input) inspect() error {
 		return errors.New("is a directory")
 	}
 	if !info.Mode().IsRegular() {
-		if err := in.replaceWith(in.file); err != nil {
+		ctx, cancel := context.WithCancel(in.ctx)
+		defer cancel()
+		if err := in.replaceWith(interruptible(ctx, in.file)); err != nil {
 			return err
 		}
 	}
@@ -94,6 +96,18 @@ func (in *input) inspect() error {
 		}
 	}
 	return nil
+}
+
+// interruptible lets ctx end a wait on a pipe or a terminal. The read left behind ends with its source.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(in, r)
+		stop()
+		in.CloseWithError(err)
+	}()
+	return out
 }
 
 // peek returns up to n bytes. An error is left for the read that follows to report.

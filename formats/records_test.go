@@ -227,23 +227,30 @@ func TestADirectoryIsReadInOrder(t *testing.T) {
 	expect(t, Files{Docs: dir}, `# text:"a" n="1"`, `# text:"b" n="x"`)
 }
 
-func TestStandardInput(t *testing.T) {
+func pipeToStdin(t *testing.T) *os.File {
 	r, w, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
 	}
+	stdin := os.Stdin
+	os.Stdin = r
+	t.Cleanup(func() { os.Stdin, _ = stdin, w.Close() })
+	return w
+}
+
+func TestStandardInput(t *testing.T) {
+	w := pipeToStdin(t)
 	if _, err := w.WriteString(cleanCSV); errors.Join(err, w.Close()) != nil {
 		t.Fatal(err)
 	}
-	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
-	os.Stdin = r
 	expect(t, Files{Docs: "-"}, cleanDocuments...)
 }
 
 func TestAContextStopsReading(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, files := range []Files{docs(t, "a.jsonl", cleanJSON), docs(t, "a.csv", cleanCSV), dense(write(t, "a.npy", npySample))} {
+	pipeToStdin(t) // to which nothing is written
+	for _, files := range []Files{{Docs: "-"}, docs(t, "a.jsonl", cleanJSON), docs(t, "a.csv", cleanCSV), dense(write(t, "a.npy", npySample))} {
 		if _, err := Open(ctx, files); !errors.Is(err, context.Canceled) {
 			t.Errorf("%+v: %v", files, err)
 		}

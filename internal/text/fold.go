@@ -1,6 +1,7 @@
 package text
 
 import (
+	"math"
 	"unicode"
 	"unicode/utf8"
 
@@ -18,6 +19,8 @@ type folder struct {
 	caser cases.Caser
 	iter  norm.Iter
 
+	cased, accented letterMap
+
 	decomposed, mapped []byte
 	folded, stripped   []byte
 }
@@ -27,8 +30,59 @@ func newFolder() *folder { return &folder{caser: cases.Fold()} }
 // foldCase returns word case-folded, in NFKC, without its invisible characters and with one
 // kind of apostrophe. The result lasts until the next call.
 func (f *folder) foldCase(word string) []byte {
+	f.folded = f.cased.apply(f.folded[:0], word, f.appendFolded)
+	return f.folded
+}
+
+// stripAccents returns a case-folded word without its accents. The result lasts until the next call.
+func (f *folder) stripAccents(word []byte) []byte {
+	f.stripped = f.accented.apply(f.stripped[:0], view.String(word), f.appendStripped)
+	return f.stripped
+}
+
+// letterMap learns what a step of folding makes of each letter of the alphabets. A word of nothing
+// but such letters has no marks to reorder or compose, so it can be folded a letter at a time.
+type letterMap struct {
+	to     [0x800]uint16 // by rune; 0 until it is learned
+	letter [utf8.UTFMax]byte
+}
+
+// notOneLetter marks in a letterMap what is not a letter, or does not fold to one character.
+const notOneLetter = math.MaxUint16
+
+// apply appends word to the empty out, as step would.
+func (m *letterMap) apply(out []byte, word string, step func(out []byte, word string) []byte) []byte {
+	for _, r := range word {
+		if int(r) < len(m.to) {
+			if m.to[r] == 0 {
+				out = m.learn(r, out, step)
+			}
+			r = rune(m.to[r])
+		} else if !isCommonCJK(r) {
+			r = notOneLetter
+		}
+		if r == notOneLetter {
+			return step(out[:0], word)
+		}
+		out = utf8.AppendRune(out, r)
+	}
+	return out
+}
+
+// learn borrows the room after out, which it returns unchanged.
+func (m *letterMap) learn(r rune, out []byte, step func(out []byte, word string) []byte) []byte {
+	held := len(out)
+	out = step(out, view.String(utf8.AppendRune(m.letter[:0], r)))
+	m.to[r] = notOneLetter
+	if to, size := utf8.DecodeRune(out[held:]); unicode.IsLetter(r) && size == len(out)-held && int(to) < len(m.to) && !unicode.IsMark(to) {
+		m.to[r] = uint16(to)
+	}
+	return out[:held]
+}
+
+func (f *folder) appendFolded(out []byte, word string) []byte {
 	f.iter.InitString(norm.NFKD, word)
-	f.decomposed = f.drain(f.decomposed)
+	f.decomposed = f.drain(f.decomposed[:0])
 
 	if need := maxFoldGrowth * len(f.decomposed); cap(f.mapped) < need {
 		f.mapped = make([]byte, need)
@@ -48,14 +102,12 @@ func (f *folder) foldCase(word string) []byte {
 	}
 	f.decomposed = visible
 	f.iter.Init(norm.NFC, visible)
-	f.folded = f.drain(f.folded)
-	return f.folded
+	return f.drain(out)
 }
 
-// stripAccents returns a case-folded word without its accents. The result lasts until the next call.
-func (f *folder) stripAccents(word []byte) []byte {
-	f.iter.Init(norm.NFD, word)
-	f.decomposed = f.drain(f.decomposed)
+func (f *folder) appendStripped(out []byte, word string) []byte {
+	f.iter.InitString(norm.NFD, word)
+	f.decomposed = f.drain(f.decomposed[:0])
 
 	bare := f.mapped[:0]
 	var base rune
@@ -73,13 +125,11 @@ func (f *folder) stripAccents(word []byte) []byte {
 	}
 	f.mapped = bare
 	f.iter.Init(norm.NFC, bare)
-	f.stripped = f.drain(f.stripped)
-	return f.stripped
+	return f.drain(out)
 }
 
-// drain overwrites buffer with what is left in the iterator. Unlike norm.Form.Append, it does not allocate.
+// drain appends what is left in the iterator. Unlike norm.Form.Append, it does not allocate.
 func (f *folder) drain(buffer []byte) []byte {
-	buffer = buffer[:0]
 	for !f.iter.Done() {
 		buffer = append(buffer, f.iter.Next()...)
 	}

@@ -148,6 +148,26 @@ func TestRecentWordsChangeNoTerm(t *testing.T) {
 	}
 }
 
+func TestFoldingByLetterEqualsFoldingByWord(t *testing.T) {
+	f, rng := newFolder(), rand.New(rand.NewPCG(9, 10))
+	check := func(word string) {
+		folded := string(f.appendFolded(nil, word))
+		stripped := string(f.appendStripped(nil, folded))
+		if got := f.foldCase(word); string(got) != folded || string(f.stripAccents(got)) != stripped {
+			t.Fatalf("%+q folds to %+q and %+q, want %+q and %+q", word, got, f.stripped, folded, stripped)
+		}
+	}
+	for r := range rune(0x10000) {
+		if int(r) < len(f.cased.to) || isCommonCJK(r) {
+			check(string(r))
+			check(string([]rune{rng.Int32N(0x800), r, rng.Int32N(0x800)}))
+		}
+	}
+	for range 20_000 {
+		check(string([]rune{rng.Int32N(0x800), rng.Int32N(0x800), rng.Int32N(0x800)}))
+	}
+}
+
 func TestUnseenQueriesAllocateNothing(t *testing.T) {
 	pieces := strings.Split("walk|ing|ations| |é|e\u0301|ß|東|京|ｶﾞ|한|. |'|7|Σ", "|")
 	rng := rand.New(rand.NewPCG(5, 6))
@@ -156,7 +176,7 @@ func TestUnseenQueriesAllocateNothing(t *testing.T) {
 		queries[i] = randomText(rng, pieces, 20)
 	}
 	tok, terms := tokenizer(t, Settings{}), 0
-	tok.Query(strings.Repeat("é", 200)+" "+strings.Repeat("a", 200), func([]byte) {}) // grows the buffers
+	tok.Query(strings.Repeat("ßé", 200)+" "+strings.Repeat("a", 200), func([]byte) {}) // grows the buffers
 	var allocations float64
 	for rest := queries; len(rest) > 0; {
 		allocations += testing.AllocsPerRun(1, func() {
@@ -214,6 +234,7 @@ func BenchmarkQuery(b *testing.B) {
 		{"english", "en", "who was the first person to sail alone across the southern oceans"},
 		{"accents", "en", "crème brûlée recipes from a café in Besançon"},
 		{"german", "de", "wer segelte als erster allein über die südlichen Ozeane"},
+		{"russian", "ru", "кто первым в одиночку пересёк южные океаны"},
 		{"japanese", "", "初めて一人で南の海を渡った人は誰ですか"},
 	} {
 		b.Run(c.name, func(b *testing.B) {

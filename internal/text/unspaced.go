@@ -20,8 +20,17 @@ var unspaced = rangetable.Merge(
 // firstUnspacedByte is the least first byte in UTF-8 of any of those characters.
 const firstUnspacedByte = 0xe0
 
+// isCommonCJK holds for the everyday ideographs, kana and Hangul syllables: letters that folding leaves alone.
+func isCommonCJK(r rune) bool {
+	return isCommonHan(r) || 'ぁ' <= r && r <= 'ゖ' || 'ァ' <= r && r <= 'ヺ' || r == 'ー' || '가' <= r && r <= '힣'
+}
+
+func isCommonHan(r rune) bool { return 0x4e00 <= r && r <= 0x9fff }
+
+func isMark(r rune) bool { return !isCommonCJK(r) && unicode.IsMark(r) }
+
 func isUnspacedLetter(r rune) bool {
-	return unicode.Is(unspaced, r) && (unicode.IsLetter(r) || unicode.Is(unicode.Nl, r))
+	return isCommonCJK(r) || unicode.Is(unspaced, r) && (unicode.IsLetter(r) || unicode.Is(unicode.Nl, r))
 }
 
 // findUnspaced locates the first run of unspaced letters and their marks. Without one it returns len(text) twice.
@@ -34,7 +43,7 @@ func findUnspaced(text string) (start, end int) {
 		}
 	}
 	for i, r := range text[start:] {
-		if !isUnspacedLetter(r) && !unicode.IsMark(r) {
+		if !isUnspacedLetter(r) && !isMark(r) {
 			return start, start + i
 		}
 	}
@@ -49,7 +58,7 @@ func emitGrams(run []byte, query bool, emit func([]byte)) {
 	alone, phrase := first == len(run), characterEnd(run, first) < len(run)
 	for start, end := 0, first; start < len(run); {
 		r, _ := utf8.DecodeRune(run[start:])
-		if !query || alone || phrase && unicode.Is(unicode.Han, r) {
+		if !query || alone || phrase && (isCommonHan(r) || unicode.Is(unicode.Han, r)) {
 			emitTerm(run[start:end], emit)
 		}
 		next := characterEnd(run, end)
@@ -63,7 +72,7 @@ func emitGrams(run []byte, query bool, emit func([]byte)) {
 // characterEnd returns where the character at start ends, with the marks on it.
 func characterEnd(run []byte, start int) int {
 	for i, r := range view.String(run[start:]) {
-		if i > 0 && !unicode.IsMark(r) {
+		if i > 0 && !isMark(r) {
 			return start + i
 		}
 	}
