@@ -4,55 +4,45 @@
 
 package asm
 
-// PrefetchItemsAVX2 fetches, for each term and item, the byte at the term's offset plus the granule shifted left.
-//
-//go:noescape
-func PrefetchItemsAVX2(data []byte, terms []uint64, items []uint32, shift int)
-
-// PrefetchBlocksAVX2 fetches the start of each block.
-//
-//go:noescape
-func PrefetchBlocksAVX2(data []byte, blocks []byte)
-
 // PrefetchBytesAVX2 fetches every line of b.
 //
 //go:noescape
 func PrefetchBytesAVX2(b []byte)
 
-// LocateBlocksAVX2 writes and fetches each block that is not empty, and takes its maximum from rest.
+// LocateBlocksAVX2 writes each block that is not empty, and takes its maximum from rest.
 //
 //go:noescape
-func LocateBlocksAVX2(rest *uint16, data []byte, granules int, postings int, terms []uint64, items []uint32, out []byte) int
+func LocateBlocksAVX2(rest *uint16, data []byte, granules int, postings int, terms []uint64, items []uint32, ahead int, out []byte) int
 
 // AddMaximaAVX2 adds the terms' maxima to the bounds of each region, while it fetches the region ahead places on.
 //
 //go:noescape
 func AddMaximaAVX2(bounds []uint16, data []byte, terms []uint64, regions []uint32, ahead int)
 
-// PeaksAVX2 writes the largest of each 64 bounds.
+// PeaksAVX2 writes the largest bound of each region.
 //
 //go:noescape
-func PeaksAVX2(peaks []uint16, bounds []uint16)
+func PeaksAVX2(peaks []uint16, bounds []uint16, regions []uint32)
 
-// CountBoundsAVX2 counts the bounds that are at least cutoff.
+// CountBoundsAVX2 counts the bounds that are at least low.
 //
 //go:noescape
-func CountBoundsAVX2(bounds []uint16, cutoff uint16) int
+func CountBoundsAVX2(bounds []uint16, regions []uint32, low uint16) int
 
-// SelectBoundsAVX2 writes first+i for each bound that is at least cutoff, and may write up to len(bounds) places.
+// SelectBoundsAVX2 writes the place of each bound that, less the one value and wrapped, is at least the other.
 //
 //go:noescape
-func SelectBoundsAVX2(bounds []uint16, cutoff uint16, first int, out []uint32) int
+func SelectBoundsAVX2(bounds []uint16, regions []uint32, less uint16, least uint16, out []uint32) int
 
-// AddBlocksAVX2 adds the postings of the blocks that lie within data. It reads up to a vector past them.
+// AddBlocksAVX2 adds the postings of the blocks that lie within data, and counts them. It reads up to 32 bytes past them.
 //
 //go:noescape
-func AddBlocksAVX2(sums *uint16, data []byte, blocks []byte)
+func AddBlocksAVX2(sums *uint16, data []byte, blocks []byte) int
 
 // AddNibblesAVX2 adds each term's nibbles to the sums of each item, and takes its maximum from rest.
 //
 //go:noescape
-func AddNibblesAVX2(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32)
+func AddNibblesAVX2(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32, ahead int)
 
 // PruneAVX2 keeps the rows whose sum plus rest reaches need, and the items that have any.
 //
@@ -64,30 +54,30 @@ func PruneAVX2(sums *uint16, rest *uint16, rows *uint64, items []uint32, need ui
 //go:noescape
 func AddMaximaAVX512(bounds []uint16, data []byte, terms []uint64, regions []uint32, ahead int)
 
-// PeaksAVX512 writes the largest of each 64 bounds.
+// PeaksAVX512 writes the largest bound of each region.
 //
 //go:noescape
-func PeaksAVX512(peaks []uint16, bounds []uint16)
+func PeaksAVX512(peaks []uint16, bounds []uint16, regions []uint32)
 
-// CountBoundsAVX512 counts the bounds that are at least cutoff.
+// CountBoundsAVX512 counts the bounds that are at least low.
 //
 //go:noescape
-func CountBoundsAVX512(bounds []uint16, cutoff uint16) int
+func CountBoundsAVX512(bounds []uint16, regions []uint32, low uint16) int
 
-// SelectBoundsAVX512 writes first+i for each bound that is at least cutoff, and may write up to len(bounds) places.
+// SelectBoundsAVX512 writes the place of each bound that, less the one value and wrapped, is at least the other.
 //
 //go:noescape
-func SelectBoundsAVX512(bounds []uint16, cutoff uint16, first int, out []uint32) int
+func SelectBoundsAVX512(bounds []uint16, regions []uint32, less uint16, least uint16, out []uint32) int
 
-// AddBlocksAVX512 adds the postings of the blocks that lie within data. It reads up to a vector past them.
+// AddBlocksAVX512 adds the postings of the blocks that lie within data, and counts them. It reads up to 32 bytes past them.
 //
 //go:noescape
-func AddBlocksAVX512(sums *uint16, data []byte, blocks []byte)
+func AddBlocksAVX512(sums *uint16, data []byte, blocks []byte) int
 
 // AddNibblesAVX512 adds each term's nibbles to the sums of each item, and takes its maximum from rest.
 //
 //go:noescape
-func AddNibblesAVX512(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32)
+func AddNibblesAVX512(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32, ahead int)
 
 // PruneAVX512 keeps the rows whose sum plus rest reaches need, and the items that have any.
 //

@@ -4,54 +4,6 @@
 
 #include "textflag.h"
 
-// func PrefetchItemsAVX2(data []byte, terms []uint64, items []uint32, shift int)
-// Requires: BMI2, MMX+
-TEXT ·PrefetchItemsAVX2(SB), $0-80
-	MOVQ data_base+0(FP), AX
-	MOVQ shift+72(FP), CX
-	MOVQ terms_base+24(FP), DX
-	MOVQ terms_len+32(FP), BX
-	LEAQ (DX)(BX*8), BX
-	MOVQ items_base+48(FP), SI
-	MOVQ items_len+56(FP), DI
-	LEAQ (SI)(DI*4), DI
-
-term:
-	MOVQ    (DX), R8
-	SHRQ    $0x10, R8
-	MOVWLZX (DX), R9
-	ADDQ    AX, R8
-	MOVQ    SI, R9
-
-item:
-	MOVL       (R9), R10
-	SHRL       $0x08, R10
-	SHLXQ      CX, R10, R10
-	PREFETCHT0 (R8)(R10*1)
-	ADDQ       $0x00000004, R9
-	CMPQ       R9, DI
-	JB         item
-	ADDQ       $0x00000008, DX
-	CMPQ       DX, BX
-	JB         term
-	RET
-
-// func PrefetchBlocksAVX2(data []byte, blocks []byte)
-// Requires: MMX+
-TEXT ·PrefetchBlocksAVX2(SB), $0-48
-	MOVQ data_base+0(FP), AX
-	MOVQ blocks_base+24(FP), DX
-	MOVQ blocks_len+32(FP), BX
-	LEAQ (DX)(BX*1), BX
-
-block:
-	MOVQ       (DX), CX
-	PREFETCHT0 (AX)(CX*1)
-	ADDQ       $0x00000010, DX
-	CMPQ       DX, BX
-	JB         block
-	RET
-
 // func PrefetchBytesAVX2(b []byte)
 // Requires: MMX+
 TEXT ·PrefetchBytesAVX2(SB), $0-24
@@ -67,76 +19,92 @@ line:
 	JB         line
 	RET
 
-// func LocateBlocksAVX2(rest *uint16, data []byte, granules int, postings int, terms []uint64, items []uint32, out []byte) int
+// func LocateBlocksAVX2(rest *uint16, data []byte, granules int, postings int, terms []uint64, items []uint32, ahead int, out []byte) int
 // Requires: CMOV, MMX+
-TEXT ·LocateBlocksAVX2(SB), $16-128
+TEXT ·LocateBlocksAVX2(SB), $16-136
 	MOVQ terms_base+48(FP), AX
 	MOVQ terms_len+56(FP), CX
 	LEAQ (AX)(CX*8), CX
 	MOVQ CX, (SP)
-	MOVQ data_base+8(FP), CX
+	MOVQ items_base+72(FP), AX
+	MOVQ items_len+80(FP), CX
+	LEAQ (AX)(CX*4), CX
 	MOVQ CX, 8(SP)
-	MOVQ rest+0(FP), CX
-	MOVQ out_base+96(FP), DX
-
-term:
-	MOVQ    (AX), BX
-	SHRQ    $0x10, BX
-	MOVWLZX (AX), SI
-	ADDQ    8(SP), BX
-	MOVQ    granules+32(FP), DI
-	MOVQ    postings+40(FP), R9
-	LEAQ    2(DI)(DI*2), R8
-	ADDQ    BX, DI
-	ADDQ    BX, R8
-	ADDQ    BX, R9
-	MOVQ    items_base+72(FP), R10
-	MOVQ    items_len+80(FP), R11
-	LEAQ    (R10)(R11*4), R11
+	MOVQ out_base+104(FP), CX
 
 item:
-	MOVL       (R10), R12
-	SHRL       $0x08, R12
-	MOVBLZX    (R10), R13
-	MOVBLZX    (BX)(R12*1), R14
-	IMULL      SI, R14
-	ADDL       $0x000001ff, R14
-	SHRL       $0x09, R14
-	SUBW       R14, (CX)(R13*2)
-	SHLL       $0x16, R13
-	MOVWLZX    (DI)(R12*2), R14
-	MOVWLZX    2(DI)(R12*2), R15
-	SUBL       R14, R15
-	ANDL       $0x000000ff, R15
-	ORL        R15, R13
-	MOVL       R13, 8(DX)
-	MOVL       SI, 12(DX)
-	SHRL       $0x0a, R12
-	MOVL       (R8)(R12*4), R12
-	SUBL       R12, R14
-	MOVWLZX    R14, R14
+	MOVQ    ahead+96(FP), DX
+	LEAQ    4(AX)(DX*4), DX
+	CMPQ    DX, 8(SP)
+	CMOVQHI 8(SP), DX
+	SUBQ    $0x04, DX
+	MOVL    (DX), DX
+	SHRL    $0x08, DX
+	IMUL3Q  $0x00000002, DX, DX
+	ADDQ    granules+32(FP), DX
+	MOVQ    data_base+8(FP), BX
+	ADDQ    BX, DX
+	MOVL    (AX), BX
+	SHRL    $0x08, BX
+	IMUL3Q  $0x00000002, BX, R8
+	ADDQ    granules+32(FP), R8
+	MOVQ    data_base+8(FP), SI
+	ADDQ    SI, R8
+	MOVQ    granules+32(FP), DI
+	MOVQ    BX, SI
+	SHRL    $0x0a, SI
+	LEAQ    2(DI)(DI*2), DI
+	LEAQ    (DI)(SI*4), SI
+	MOVQ    data_base+8(FP), DI
+	ADDQ    DI, SI
+	ADDQ    DI, BX
+	MOVBLZX (AX), DI
+	SHLL    $0x16, DI
+	MOVQ    terms_base+48(FP), R9
+	XORL    R10, R10
+
+term:
+	MOVQ       (R9), R11
+	SHRQ       $0x10, R11
+	MOVWLZX    (R9), R12
+	PREFETCHT0 (DX)(R11*1)
+	MOVL       R12, 12(CX)
+	MOVBLZX    (BX)(R11*1), R13
+	IMULL      R12, R13
+	ADDL       $0x000001ff, R13
+	SHRL       $0x09, R13
+	ADDL       R13, R10
+	MOVWLZX    (R8)(R11*1), R12
+	MOVBLZX    2(R8)(R11*1), R13
+	SUBL       R12, R13
+	MOVBLZX    R13, R13
+	MOVL       (SI)(R11*1), R14
+	SUBL       R14, R12
+	MOVWLZX    R12, R12
 	ADDQ       R12, R14
-	LEAQ       (R9)(R14*2), R14
-	TESTL      R15, R15
-	CMOVQEQ    DX, R14
-	PREFETCHT0 (R14)
-	PREFETCHT0 31(R14)
-	SUBQ       8(SP), R14
-	MOVQ       R14, (DX)
-	ADDL       $0x000000ff, R15
-	SHRL       $0x04, R15
-	ANDL       $0x10, R15
-	ADDQ       R15, DX
-	ADDQ       $0x00000004, R10
-	CMPQ       R10, R11
-	JB         item
-	ADDQ       $0x08, AX
-	CMPQ       AX, (SP)
+	ADDQ       postings+40(FP), R11
+	LEAQ       (R11)(R14*2), R14
+	MOVQ       R14, (CX)
+	MOVL       DI, R14
+	ORL        R13, R14
+	MOVL       R14, 8(CX)
+	ADDL       $0x000000ff, R13
+	SHRL       $0x04, R13
+	ANDL       $0x10, R13
+	ADDQ       R13, CX
+	ADDQ       $0x00000008, R9
+	CMPQ       R9, (SP)
 	JB         term
-	MOVQ       out_base+96(FP), AX
-	SUBQ       AX, DX
-	SHRQ       $0x04, DX
-	MOVQ       DX, ret+120(FP)
+	MOVBLZX    (AX), DX
+	MOVQ       rest+0(FP), BX
+	SUBW       R10, (BX)(DX*2)
+	ADDQ       $0x00000004, AX
+	CMPQ       AX, 8(SP)
+	JB         item
+	MOVQ       out_base+104(FP), AX
+	SUBQ       AX, CX
+	SHRQ       $0x04, CX
+	MOVQ       CX, ret+128(FP)
 	RET
 
 // func AddMaximaAVX2(bounds []uint16, data []byte, terms []uint64, regions []uint32, ahead int)
@@ -204,20 +172,23 @@ term:
 	VZEROUPPER
 	RET
 
-// func PeaksAVX2(peaks []uint16, bounds []uint16)
+// func PeaksAVX2(peaks []uint16, bounds []uint16, regions []uint32)
 // Requires: AVX, AVX2
-TEXT ·PeaksAVX2(SB), $0-48
+TEXT ·PeaksAVX2(SB), $0-72
 	MOVQ         peaks_base+0(FP), AX
 	VPBROADCASTD table0<>+0(SB), Y0
 	MOVQ         bounds_base+24(FP), CX
-	MOVQ         bounds_len+32(FP), DX
-	LEAQ         (CX)(DX*2), DX
+	MOVQ         regions_base+48(FP), DX
+	MOVQ         regions_len+56(FP), BX
+	LEAQ         (DX)(BX*4), BX
 
 region:
-	VMOVDQU      (CX), Y1
-	VMOVDQU      32(CX), Y2
-	VMOVDQU      64(CX), Y3
-	VMOVDQU      96(CX), Y4
+	MOVL         (DX), SI
+	IMUL3Q       $0x00000080, SI, DI
+	VMOVDQU      (CX)(DI*1), Y1
+	VMOVDQU      32(CX)(DI*1), Y2
+	VMOVDQU      64(CX)(DI*1), Y3
+	VMOVDQU      96(CX)(DI*1), Y4
 	VPMAXUW      Y2, Y1, Y1
 	VPMAXUW      Y3, Y1, Y1
 	VPMAXUW      Y4, Y1, Y1
@@ -226,10 +197,9 @@ region:
 	VPXOR        X0, X2, X2
 	VPHMINPOSUW  X2, X2
 	VPXOR        X0, X2, X2
-	VPEXTRW      $0x00, X2, (AX)
-	ADDQ         $0x02, AX
-	ADDQ         $0x00000080, CX
-	CMPQ         CX, DX
+	VPEXTRW      $0x00, X2, (AX)(SI*2)
+	ADDQ         $0x00000004, DX
+	CMPQ         DX, BX
 	JB           region
 	VZEROUPPER
 	RET
@@ -237,111 +207,121 @@ region:
 DATA table0<>+0(SB)/4, $0xffffffff
 GLOBL table0<>(SB), RODATA|NOPTR, $4
 
-// func CountBoundsAVX2(bounds []uint16, cutoff uint16) int
+// func CountBoundsAVX2(bounds []uint16, regions []uint32, low uint16) int
 // Requires: AVX, AVX2, POPCNT
-TEXT ·CountBoundsAVX2(SB), $0-40
-	MOVQ         bounds_base+0(FP), AX
-	MOVQ         bounds_len+8(FP), CX
-	LEAQ         (AX)(CX*2), CX
-	VPBROADCASTW cutoff+24(FP), Y0
-	XORL         DX, DX
+TEXT ·CountBoundsAVX2(SB), $0-64
+	VPBROADCASTW low+48(FP), Y0
+	XORL         AX, AX
+	MOVQ         bounds_base+0(FP), CX
+	MOVQ         regions_base+24(FP), DX
+	MOVQ         regions_len+32(FP), BX
+	LEAQ         (DX)(BX*4), BX
 
 region:
-	VMOVDQU   (AX), Y1
-	VMOVDQU   32(AX), Y2
-	VMOVDQU   64(AX), Y3
-	VMOVDQU   96(AX), Y4
+	MOVL      (DX), SI
+	IMUL3Q    $0x00000080, SI, SI
+	VMOVDQU   (CX)(SI*1), Y1
+	VMOVDQU   32(CX)(SI*1), Y2
+	VMOVDQU   64(CX)(SI*1), Y3
+	VMOVDQU   96(CX)(SI*1), Y4
 	VPMINUW   Y0, Y1, Y1
 	VPCMPEQW  Y0, Y1, Y1
 	VPMINUW   Y0, Y2, Y2
 	VPCMPEQW  Y0, Y2, Y2
 	VPACKSSWB Y2, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
-	VPMOVMSKB Y1, BX
+	VPMOVMSKB Y1, SI
 	VPMINUW   Y0, Y3, Y3
 	VPCMPEQW  Y0, Y3, Y3
 	VPMINUW   Y0, Y4, Y4
 	VPCMPEQW  Y0, Y4, Y4
 	VPACKSSWB Y4, Y3, Y3
 	VPERMQ    $0xd8, Y3, Y3
-	VPMOVMSKB Y3, SI
-	SHLQ      $0x20, SI
-	ORQ       SI, BX
-	POPCNTQ   BX, BX
-	ADDQ      BX, DX
-	ADDQ      $0x00000080, AX
-	CMPQ      AX, CX
+	VPMOVMSKB Y3, DI
+	SHLQ      $0x20, DI
+	ORQ       DI, SI
+	POPCNTQ   SI, SI
+	ADDQ      SI, AX
+	ADDQ      $0x00000004, DX
+	CMPQ      DX, BX
 	JB        region
-	MOVQ      DX, ret+32(FP)
+	MOVQ      AX, ret+56(FP)
 	VZEROUPPER
 	RET
 
-// func SelectBoundsAVX2(bounds []uint16, cutoff uint16, first int, out []uint32) int
+// func SelectBoundsAVX2(bounds []uint16, regions []uint32, less uint16, least uint16, out []uint32) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·SelectBoundsAVX2(SB), $0-72
-	MOVQ         bounds_base+0(FP), AX
-	MOVQ         bounds_len+8(FP), CX
-	LEAQ         (AX)(CX*2), CX
-	VPBROADCASTW cutoff+24(FP), Y0
-	MOVQ         first+32(FP), DX
-	MOVQ         out_base+40(FP), BX
-	XORL         SI, SI
+TEXT ·SelectBoundsAVX2(SB), $0-88
+	VPBROADCASTW less+48(FP), Y0
+	VPBROADCASTW least+50(FP), Y1
+	MOVQ         out_base+56(FP), AX
+	XORL         CX, CX
+	MOVQ         bounds_base+0(FP), DX
+	MOVQ         regions_base+24(FP), BX
+	MOVQ         regions_len+32(FP), SI
+	LEAQ         (BX)(SI*4), SI
 
 region:
-	VMOVDQU   (AX), Y1
-	VMOVDQU   32(AX), Y2
-	VMOVDQU   64(AX), Y3
-	VMOVDQU   96(AX), Y4
-	VPMINUW   Y0, Y1, Y1
-	VPCMPEQW  Y0, Y1, Y1
-	VPMINUW   Y0, Y2, Y2
-	VPCMPEQW  Y0, Y2, Y2
-	VPACKSSWB Y2, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
-	VPMOVMSKB Y1, DI
-	VPMINUW   Y0, Y3, Y3
-	VPCMPEQW  Y0, Y3, Y3
-	VPMINUW   Y0, Y4, Y4
-	VPCMPEQW  Y0, Y4, Y4
-	VPACKSSWB Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPMOVMSKB Y3, R8
-	SHLQ      $0x20, R8
-	ORQ       R8, DI
-	LEAQ      (BX)(SI*4), R8
-	POPCNTQ   DI, R9
-	ADDQ      R9, SI
+	MOVL      (BX), DI
+	IMUL3Q    $0x00000080, DI, R8
+	VMOVDQU   (DX)(R8*1), Y2
+	VMOVDQU   32(DX)(R8*1), Y3
+	VMOVDQU   64(DX)(R8*1), Y4
+	VMOVDQU   96(DX)(R8*1), Y5
+	VPSUBW    Y0, Y2, Y2
+	VPSUBW    Y0, Y3, Y3
+	VPSUBW    Y0, Y4, Y4
+	VPSUBW    Y0, Y5, Y5
+	VPMINUW   Y1, Y2, Y2
+	VPCMPEQW  Y1, Y2, Y2
+	VPMINUW   Y1, Y3, Y3
+	VPCMPEQW  Y1, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPMOVMSKB Y2, R8
+	VPMINUW   Y1, Y4, Y4
+	VPCMPEQW  Y1, Y4, Y4
+	VPMINUW   Y1, Y5, Y5
+	VPCMPEQW  Y1, Y5, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPMOVMSKB Y4, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	SHLL      $0x06, DI
+	LEAQ      (AX)(CX*4), R9
+	POPCNTQ   R8, R10
+	ADDQ      R10, CX
 
 four:
-	TZCNTQ DI, R9
-	ADDQ   DX, R9
-	MOVL   R9, (R8)
-	BLSRQ  DI, DI
-	TZCNTQ DI, R9
-	ADDQ   DX, R9
-	MOVL   R9, 4(R8)
-	BLSRQ  DI, DI
-	TZCNTQ DI, R9
-	ADDQ   DX, R9
-	MOVL   R9, 8(R8)
-	BLSRQ  DI, DI
-	TZCNTQ DI, R9
-	ADDQ   DX, R9
-	MOVL   R9, 12(R8)
-	BLSRQ  DI, DI
-	LEAQ   16(R8), R8
+	TZCNTQ R8, R10
+	ADDQ   DI, R10
+	MOVL   R10, (R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, R10
+	ADDQ   DI, R10
+	MOVL   R10, 4(R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, R10
+	ADDQ   DI, R10
+	MOVL   R10, 8(R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, R10
+	ADDQ   DI, R10
+	MOVL   R10, 12(R9)
+	BLSRQ  R8, R8
+	LEAQ   16(R9), R9
 	JNZ    four
-	ADDQ   $0x40, DX
-	ADDQ   $0x00000080, AX
-	CMPQ   AX, CX
+	ADDQ   $0x00000004, BX
+	CMPQ   BX, SI
 	JB     region
-	MOVQ   SI, ret+64(FP)
+	MOVQ   CX, ret+80(FP)
 	VZEROUPPER
 	RET
 
-// func AddBlocksAVX2(sums *uint16, data []byte, blocks []byte)
-// Requires: AVX, AVX2
-TEXT ·AddBlocksAVX2(SB), $2688-56
+// func AddBlocksAVX2(sums *uint16, data []byte, blocks []byte) int
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·AddBlocksAVX2(SB), $2400-64
 	MOVQ         sums+0(FP), AX
 	MOVQ         data_base+8(FP), CX
 	MOVQ         data_len+16(FP), DX
@@ -352,126 +332,171 @@ TEXT ·AddBlocksAVX2(SB), $2688-56
 	VPBROADCASTD table1<>+0(SB), Y1
 	VPBROADCASTD table2<>+0(SB), Y2
 	VPBROADCASTD table3<>+0(SB), Y3
+	VPBROADCASTD table4<>+0(SB), Y4
+	XORL         R8, R8
 
 fill:
 	XORL DI, DI
 
 block:
-	MOVQ         (BX), R8
-	MOVBLZX      8(BX), R9
-	LEAQ         (R8)(R9*2), R10
-	CMPQ         R8, DX
+	LEAQ         512(BX), R9
+	CMPQ         R9, SI
+	CMOVQCC      BX, R9
+	MOVQ         (R9), R9
+	PREFETCHT0   (CX)(R9*1)
+	PREFETCHT0   31(CX)(R9*1)
+	MOVQ         (BX), R9
+	MOVBLZX      8(BX), R10
+	LEAQ         (R9)(R10*2), R11
+	CMPQ         R9, DX
 	JA           next
-	CMPQ         R10, DX
+	CMPQ         R11, DX
 	JA           next
 	VPBROADCASTW 10(BX), Y4
 	VPBROADCASTW 12(BX), Y5
 	VPAND        Y2, Y4, Y4
 	VPSUBW       Y5, Y0, Y5
-	MOVQ         DI, R11
-	ADDQ         R9, DI
+	MOVQ         DI, R12
+	ADDQ         R10, DI
 
 vector:
-	VMOVDQU (CX)(R8*1), Y6
-	VPAND   Y1, Y6, Y7
-	VPOR    Y4, Y7, Y7
-	VMOVDQU Y7, (SP)(R11*2)
-	VPSRLW  $0x01, Y6, Y6
-	VPAND   Y3, Y6, Y6
-	VPMULHW Y5, Y6, Y6
-	VMOVDQU Y6, 1344(SP)(R11*2)
-	ADDQ    $0x10, R11
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, R10
-	JB      vector
+	VMOVDQU    (CX)(R9*1), Y6
+	VPAND      Y1, Y6, Y7
+	VPOR       Y4, Y7, Y7
+	VMOVDQU    Y7, (SP)(R12*2)
+	VPERMQ     $0xd8, Y6, Y6
+	VPSRLW     $0x01, Y6, Y7
+	VPAND      Y3, Y7, Y7
+	VPMULHW    Y5, Y7, Y7
+	VPSUBW     Y7, Y0, Y7
+	VPSLLW     $0x0f, Y6, Y6
+	VPSRAW     $0x0f, Y6, Y6
+	VPANDN     Y7, Y6, Y8
+	VPAND      Y7, Y6, Y6
+	VPUNPCKLWD Y6, Y8, Y7
+	VMOVDQU    Y7, 800(SP)(R12*4)
+	VPUNPCKHWD Y6, Y8, Y7
+	VMOVDQU    Y7, 832(SP)(R12*4)
+	ADDQ       $0x10, R12
+	ADDQ       $0x00000020, R9
+	CMPQ       R9, R11
+	JB         vector
 
 next:
 	ADDQ $0x10, BX
 	CMPQ BX, SI
 	JAE  empty
-	CMPQ DI, $0x00000180
+	CMPQ DI, $0x00000080
 	JB   block
 
 empty:
+	ADDQ    DI, R8
 	VMOVDQU Y0, (SP)(DI*2)
-	VMOVDQU Y0, 1344(SP)(DI*2)
-	XORL    R8, R8
+	VMOVDQU Y0, 800(SP)(DI*4)
+	XORL    R9, R9
 
 add:
-	MOVWLZX (SP)(R8*2), R9
-	MOVWLZX 1344(SP)(R8*2), R10
-	SUBW    R10, (AX)(R9*2)
-	MOVWLZX 2(SP)(R8*2), R9
-	MOVWLZX 1346(SP)(R8*2), R10
-	SUBW    R10, (AX)(R9*2)
-	MOVWLZX 4(SP)(R8*2), R9
-	MOVWLZX 1348(SP)(R8*2), R10
-	SUBW    R10, (AX)(R9*2)
-	MOVWLZX 6(SP)(R8*2), R9
-	MOVWLZX 1350(SP)(R8*2), R10
-	SUBW    R10, (AX)(R9*2)
-	ADDQ    $0x00000004, R8
-	CMPQ    R8, DI
+	MOVWLZX (SP)(R9*2), R10
+	MOVL    800(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 2(SP)(R9*2), R10
+	MOVL    804(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 4(SP)(R9*2), R10
+	MOVL    808(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 6(SP)(R9*2), R10
+	MOVL    812(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 8(SP)(R9*2), R10
+	MOVL    816(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 10(SP)(R9*2), R10
+	MOVL    820(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 12(SP)(R9*2), R10
+	MOVL    824(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 14(SP)(R9*2), R10
+	MOVL    828(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	ADDQ    $0x00000008, R9
+	CMPQ    R9, DI
 	JB      add
 	CMPQ    BX, SI
 	JB      fill
+	MOVQ    R8, ret+56(FP)
 	VZEROUPPER
 	RET
 
-DATA table1<>+0(SB)/4, $0x003f003f
+DATA table1<>+0(SB)/4, $0x003e003e
 GLOBL table1<>(SB), RODATA|NOPTR, $4
 
-DATA table2<>+0(SB)/4, $0x3fff3fff
+DATA table2<>+0(SB)/4, $0x3fc03fc0
 GLOBL table2<>(SB), RODATA|NOPTR, $4
 
 DATA table3<>+0(SB)/4, $0x7f807f80
 GLOBL table3<>(SB), RODATA|NOPTR, $4
 
-// func AddNibblesAVX2(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32)
-// Requires: AVX, AVX2
-TEXT ·AddNibblesAVX2(SB), $0-96
+DATA table4<>+0(SB)/4, $0x00000001
+GLOBL table4<>(SB), RODATA|NOPTR, $4
+
+// func AddNibblesAVX2(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32, ahead int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·AddNibblesAVX2(SB), $0-104
 	MOVQ         sums+0(FP), AX
-	MOVQ         rest+8(FP), CX
-	MOVQ         granules+40(FP), DX
-	MOVQ         terms_base+48(FP), BX
-	MOVQ         terms_len+56(FP), SI
-	LEAQ         (BX)(SI*8), SI
-	MOVQ         items_base+72(FP), DI
-	MOVQ         items_len+80(FP), R8
-	LEAQ         (DI)(R8*4), R8
-	VPBROADCASTD table4<>+0(SB), Y0
+	MOVQ         terms_base+48(FP), CX
+	MOVQ         terms_len+56(FP), DX
+	LEAQ         (CX)(DX*8), DX
+	MOVQ         items_base+72(FP), BX
+	MOVQ         items_len+80(FP), SI
+	LEAQ         (BX)(SI*4), SI
+	VPBROADCASTD table5<>+0(SB), Y0
 
 item:
-	MOVL    (DI), R9
-	SHRL    $0x08, R9
-	IMUL3Q  $0x00000020, R9, R10
-	ADDQ    DX, R10
-	MOVQ    data_base+16(FP), R11
-	ADDQ    R11, R9
-	ADDQ    R11, R10
-	MOVBLZX (DI), R11
-	SHLL    $0x07, R11
-	VMOVDQU (AX)(R11*1), Y1
-	VMOVDQU 32(AX)(R11*1), Y2
-	VMOVDQU 64(AX)(R11*1), Y3
-	VMOVDQU 96(AX)(R11*1), Y4
-	MOVQ    BX, R11
-	XORL    R12, R12
+	MOVQ    ahead+96(FP), DI
+	LEAQ    4(BX)(DI*4), DI
+	CMPQ    DI, SI
+	CMOVQHI SI, DI
+	SUBQ    $0x04, DI
+	MOVL    (DI), DI
+	SHRL    $0x08, DI
+	IMUL3Q  $0x00000020, DI, DI
+	ADDQ    granules+40(FP), DI
+	MOVQ    data_base+16(FP), R8
+	ADDQ    R8, DI
+	MOVL    (BX), R8
+	SHRL    $0x08, R8
+	IMUL3Q  $0x00000020, R8, R10
+	ADDQ    granules+40(FP), R10
+	MOVQ    data_base+16(FP), R9
+	ADDQ    R9, R10
+	MOVQ    data_base+16(FP), R9
+	ADDQ    R9, R8
+	MOVBLZX (BX), R9
+	SHLL    $0x07, R9
+	VMOVDQU (AX)(R9*1), Y1
+	VMOVDQU 32(AX)(R9*1), Y2
+	VMOVDQU 64(AX)(R9*1), Y3
+	VMOVDQU 96(AX)(R9*1), Y4
+	MOVQ    CX, R9
+	XORL    R11, R11
 
 term:
-	MOVQ         (R11), R13
-	SHRQ         $0x10, R13
-	MOVWLZX      (R11), R14
-	VMOVDQU      (R10)(R13*1), Y5
-	MOVBLZX      (R9)(R13*1), R13
-	IMULL        R13, R14
-	LEAL         511(R14), R13
-	SHRL         $0x09, R13
-	ADDL         R13, R12
-	IMUL3Q       $0x00004445, R14, R14
-	SHRQ         $0x16, R14
-	NOTL         R14
-	VMOVD        R14, X6
+	MOVQ         (R9), R12
+	SHRQ         $0x10, R12
+	MOVWLZX      (R9), R13
+	PREFETCHT0   (DI)(R12*1)
+	VMOVDQU      (R10)(R12*1), Y5
+	MOVBLZX      (R8)(R12*1), R12
+	IMULL        R12, R13
+	LEAL         511(R13), R12
+	SHRL         $0x09, R12
+	ADDL         R12, R11
+	IMUL3Q       $0x00004445, R13, R13
+	SHRQ         $0x16, R13
+	NOTL         R13
+	VMOVD        R13, X6
 	VPBROADCASTW X6, Y6
 	VPSLLW       $0x0b, Y5, Y7
 	VPAND        Y0, Y7, Y7
@@ -489,24 +514,25 @@ term:
 	VPAND        Y0, Y5, Y5
 	VPMULHW      Y6, Y5, Y5
 	VPSUBW       Y5, Y4, Y4
-	ADDQ         $0x00000008, R11
-	CMPQ         R11, SI
+	ADDQ         $0x00000008, R9
+	CMPQ         R9, DX
 	JB           term
-	MOVBLZX      (DI), R11
-	SUBW         R12, (CX)(R11*2)
-	SHLL         $0x07, R11
-	VMOVDQU      Y1, (AX)(R11*1)
-	VMOVDQU      Y2, 32(AX)(R11*1)
-	VMOVDQU      Y3, 64(AX)(R11*1)
-	VMOVDQU      Y4, 96(AX)(R11*1)
-	ADDQ         $0x00000004, DI
-	CMPQ         DI, R8
+	MOVBLZX      (BX), R9
+	MOVQ         rest+8(FP), DI
+	SUBW         R11, (DI)(R9*2)
+	SHLL         $0x07, R9
+	VMOVDQU      Y1, (AX)(R9*1)
+	VMOVDQU      Y2, 32(AX)(R9*1)
+	VMOVDQU      Y3, 64(AX)(R9*1)
+	VMOVDQU      Y4, 96(AX)(R9*1)
+	ADDQ         $0x00000004, BX
+	CMPQ         BX, SI
 	JB           item
 	VZEROUPPER
 	RET
 
-DATA table4<>+0(SB)/4, $0x78007800
-GLOBL table4<>(SB), RODATA|NOPTR, $4
+DATA table5<>+0(SB)/4, $0x78007800
+GLOBL table5<>(SB), RODATA|NOPTR, $4
 
 // func PruneAVX2(sums *uint16, rest *uint16, rows *uint64, items []uint32, need uint16) int
 // Requires: AVX, AVX2
@@ -612,18 +638,21 @@ term:
 	VZEROUPPER
 	RET
 
-// func PeaksAVX512(peaks []uint16, bounds []uint16)
+// func PeaksAVX512(peaks []uint16, bounds []uint16, regions []uint32)
 // Requires: AVX, AVX2, AVX512BW, AVX512F
-TEXT ·PeaksAVX512(SB), $0-48
+TEXT ·PeaksAVX512(SB), $0-72
 	MOVQ         peaks_base+0(FP), AX
 	VPBROADCASTD table0<>+0(SB), Z0
 	MOVQ         bounds_base+24(FP), CX
-	MOVQ         bounds_len+32(FP), DX
-	LEAQ         (CX)(DX*2), DX
+	MOVQ         regions_base+48(FP), DX
+	MOVQ         regions_len+56(FP), BX
+	LEAQ         (DX)(BX*4), BX
 
 region:
-	VMOVDQU64     (CX), Z1
-	VMOVDQU64     64(CX), Z2
+	MOVL          (DX), SI
+	IMUL3Q        $0x00000080, SI, DI
+	VMOVDQU64     (CX)(DI*1), Z1
+	VMOVDQU64     64(CX)(DI*1), Z2
 	VPMAXUW       Z2, Z1, Z1
 	VEXTRACTI64X4 $0x01, Z1, Y2
 	VPMAXUW       Y2, Y1, Y1
@@ -632,215 +661,260 @@ region:
 	VPXOR         X0, X2, X2
 	VPHMINPOSUW   X2, X2
 	VPXOR         X0, X2, X2
-	VPEXTRW       $0x00, X2, (AX)
-	ADDQ          $0x02, AX
-	ADDQ          $0x00000080, CX
-	CMPQ          CX, DX
+	VPEXTRW       $0x00, X2, (AX)(SI*2)
+	ADDQ          $0x00000004, DX
+	CMPQ          DX, BX
 	JB            region
 	VZEROUPPER
 	RET
 
-// func CountBoundsAVX512(bounds []uint16, cutoff uint16) int
+// func CountBoundsAVX512(bounds []uint16, regions []uint32, low uint16) int
 // Requires: AVX, AVX512BW, AVX512F, POPCNT
-TEXT ·CountBoundsAVX512(SB), $0-40
-	MOVQ         bounds_base+0(FP), AX
-	MOVQ         bounds_len+8(FP), CX
-	LEAQ         (AX)(CX*2), CX
-	VPBROADCASTW cutoff+24(FP), Z0
-	XORL         DX, DX
+TEXT ·CountBoundsAVX512(SB), $0-64
+	VPBROADCASTW low+48(FP), Z0
+	XORL         AX, AX
+	MOVQ         bounds_base+0(FP), CX
+	MOVQ         regions_base+24(FP), DX
+	MOVQ         regions_len+32(FP), BX
+	LEAQ         (DX)(BX*4), BX
 
 region:
-	VMOVDQU64 (AX), Z1
-	VMOVDQU64 64(AX), Z2
+	MOVL      (DX), SI
+	IMUL3Q    $0x00000080, SI, SI
+	VMOVDQU64 (CX)(SI*1), Z1
+	VMOVDQU64 64(CX)(SI*1), Z2
 	VPCMPUW   $0x05, Z0, Z1, K1
-	KMOVD     K1, BX
-	VPCMPUW   $0x05, Z0, Z2, K1
 	KMOVD     K1, SI
-	SHLQ      $0x20, SI
-	ORQ       SI, BX
-	POPCNTQ   BX, BX
-	ADDQ      BX, DX
-	ADDQ      $0x00000080, AX
-	CMPQ      AX, CX
+	VPCMPUW   $0x05, Z0, Z2, K1
+	KMOVD     K1, DI
+	SHLQ      $0x20, DI
+	ORQ       DI, SI
+	POPCNTQ   SI, SI
+	ADDQ      SI, AX
+	ADDQ      $0x00000004, DX
+	CMPQ      DX, BX
 	JB        region
-	MOVQ      DX, ret+32(FP)
+	MOVQ      AX, ret+56(FP)
 	VZEROUPPER
 	RET
 
-// func SelectBoundsAVX512(bounds []uint16, cutoff uint16, first int, out []uint32) int
+// func SelectBoundsAVX512(bounds []uint16, regions []uint32, less uint16, least uint16, out []uint32) int
 // Requires: AVX, AVX512BW, AVX512F, BMI, POPCNT
-TEXT ·SelectBoundsAVX512(SB), $0-72
-	MOVQ         bounds_base+0(FP), AX
-	MOVQ         bounds_len+8(FP), CX
-	LEAQ         (AX)(CX*2), CX
-	VPBROADCASTW cutoff+24(FP), Z0
-	MOVQ         first+32(FP), DX
-	MOVQ         out_base+40(FP), BX
-	XORL         SI, SI
+TEXT ·SelectBoundsAVX512(SB), $0-88
+	VPBROADCASTW less+48(FP), Z0
+	VPBROADCASTW least+50(FP), Z1
+	MOVQ         out_base+56(FP), AX
+	XORL         CX, CX
+	MOVQ         bounds_base+0(FP), DX
+	MOVQ         regions_base+24(FP), BX
+	MOVQ         regions_len+32(FP), SI
+	LEAQ         (BX)(SI*4), SI
 
 region:
-	VMOVDQU64 (AX), Z1
-	VMOVDQU64 64(AX), Z2
-	VPCMPUW   $0x05, Z0, Z1, K1
-	KMOVD     K1, DI
-	VPCMPUW   $0x05, Z0, Z2, K1
+	MOVL      (BX), DI
+	IMUL3Q    $0x00000080, DI, R8
+	VMOVDQU64 (DX)(R8*1), Z2
+	VMOVDQU64 64(DX)(R8*1), Z3
+	VPSUBW    Z0, Z2, Z2
+	VPSUBW    Z0, Z3, Z3
+	VPCMPUW   $0x05, Z1, Z2, K1
 	KMOVD     K1, R8
-	SHLQ      $0x20, R8
-	ORQ       R8, DI
-	LEAQ      (BX)(SI*4), R8
-	POPCNTQ   DI, R9
-	ADDQ      R9, SI
+	VPCMPUW   $0x05, Z1, Z3, K1
+	KMOVD     K1, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	SHLL      $0x06, DI
+	LEAQ      (AX)(CX*4), R9
+	POPCNTQ   R8, R10
+	ADDQ      R10, CX
 
 four:
-	TZCNTQ DI, R9
-	ADDQ   DX, R9
-	MOVL   R9, (R8)
-	BLSRQ  DI, DI
-	TZCNTQ DI, R9
-	ADDQ   DX, R9
-	MOVL   R9, 4(R8)
-	BLSRQ  DI, DI
-	TZCNTQ DI, R9
-	ADDQ   DX, R9
-	MOVL   R9, 8(R8)
-	BLSRQ  DI, DI
-	TZCNTQ DI, R9
-	ADDQ   DX, R9
-	MOVL   R9, 12(R8)
-	BLSRQ  DI, DI
-	LEAQ   16(R8), R8
+	TZCNTQ R8, R10
+	ADDQ   DI, R10
+	MOVL   R10, (R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, R10
+	ADDQ   DI, R10
+	MOVL   R10, 4(R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, R10
+	ADDQ   DI, R10
+	MOVL   R10, 8(R9)
+	BLSRQ  R8, R8
+	TZCNTQ R8, R10
+	ADDQ   DI, R10
+	MOVL   R10, 12(R9)
+	BLSRQ  R8, R8
+	LEAQ   16(R9), R9
 	JNZ    four
-	ADDQ   $0x40, DX
-	ADDQ   $0x00000080, AX
-	CMPQ   AX, CX
+	ADDQ   $0x00000004, BX
+	CMPQ   BX, SI
 	JB     region
-	MOVQ   SI, ret+64(FP)
+	MOVQ   CX, ret+80(FP)
 	VZEROUPPER
 	RET
 
-// func AddBlocksAVX512(sums *uint16, data []byte, blocks []byte)
-// Requires: AVX, AVX512BW, AVX512F
-TEXT ·AddBlocksAVX512(SB), $2688-56
+// func AddBlocksAVX512(sums *uint16, data []byte, blocks []byte) int
+// Requires: AVX, AVX2, AVX512F, CMOV, MMX+
+TEXT ·AddBlocksAVX512(SB), $2400-64
 	MOVQ         sums+0(FP), AX
 	MOVQ         data_base+8(FP), CX
 	MOVQ         data_len+16(FP), DX
 	MOVQ         blocks_base+32(FP), BX
 	MOVQ         blocks_len+40(FP), SI
 	LEAQ         (BX)(SI*1), SI
-	VPXORD       Z0, Z0, Z0
-	VPBROADCASTD table1<>+0(SB), Z1
-	VPBROADCASTD table2<>+0(SB), Z2
-	VPBROADCASTD table3<>+0(SB), Z3
+	VPXOR        Y0, Y0, Y0
+	VPBROADCASTD table1<>+0(SB), Y1
+	VPBROADCASTD table2<>+0(SB), Y2
+	VPBROADCASTD table3<>+0(SB), Y3
+	VPBROADCASTD table4<>+0(SB), Z4
+	XORL         R8, R8
 
 fill:
 	XORL DI, DI
 
 block:
-	MOVQ         (BX), R8
-	MOVBLZX      8(BX), R9
-	LEAQ         (R8)(R9*2), R10
-	CMPQ         R8, DX
+	LEAQ         512(BX), R9
+	CMPQ         R9, SI
+	CMOVQCC      BX, R9
+	MOVQ         (R9), R9
+	PREFETCHT0   (CX)(R9*1)
+	PREFETCHT0   31(CX)(R9*1)
+	MOVQ         (BX), R9
+	MOVBLZX      8(BX), R10
+	LEAQ         (R9)(R10*2), R11
+	CMPQ         R9, DX
 	JA           next
-	CMPQ         R10, DX
+	CMPQ         R11, DX
 	JA           next
-	VPBROADCASTW 10(BX), Z4
-	VPBROADCASTW 12(BX), Z5
-	VPANDD       Z2, Z4, Z4
-	VPSUBW       Z5, Z0, Z5
-	MOVQ         DI, R11
-	ADDQ         R9, DI
+	VPBROADCASTW 10(BX), Y5
+	VPBROADCASTW 12(BX), Y6
+	VPAND        Y2, Y5, Y5
+	VPSUBW       Y6, Y0, Y6
+	MOVQ         DI, R12
+	ADDQ         R10, DI
 
 vector:
-	VMOVDQU64 (CX)(R8*1), Z6
-	VPANDD    Z1, Z6, Z7
-	VPORD     Z4, Z7, Z7
-	VMOVDQU64 Z7, (SP)(R11*2)
-	VPSRLW    $0x01, Z6, Z6
-	VPANDD    Z3, Z6, Z6
-	VPMULHW   Z5, Z6, Z6
-	VMOVDQU64 Z6, 1344(SP)(R11*2)
-	ADDQ      $0x20, R11
-	ADDQ      $0x00000040, R8
-	CMPQ      R8, R10
+	VMOVDQU   (CX)(R9*1), Y7
+	VPAND     Y1, Y7, Y8
+	VPOR      Y5, Y8, Y8
+	VMOVDQU   Y8, (SP)(R12*2)
+	VPSRLW    $0x01, Y7, Y8
+	VPAND     Y3, Y8, Y8
+	VPMULHW   Y6, Y8, Y8
+	VPSUBW    Y8, Y0, Y8
+	VPMOVZXWD Y8, Z8
+	VPMOVZXWD Y7, Z7
+	VPTESTMD  Z4, Z7, K1
+	VPSLLD    $0x10, Z8, K1, Z8
+	VMOVDQU64 Z8, 800(SP)(R12*4)
+	ADDQ      $0x10, R12
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R11
 	JB        vector
 
 next:
 	ADDQ $0x10, BX
 	CMPQ BX, SI
 	JAE  empty
-	CMPQ DI, $0x00000180
+	CMPQ DI, $0x00000080
 	JB   block
 
 empty:
-	VMOVDQU64 Z0, (SP)(DI*2)
-	VMOVDQU64 Z0, 1344(SP)(DI*2)
-	XORL      R8, R8
+	ADDQ    DI, R8
+	VMOVDQU Y0, (SP)(DI*2)
+	VMOVDQU Y0, 800(SP)(DI*4)
+	XORL    R9, R9
 
 add:
-	MOVWLZX (SP)(R8*2), R9
-	MOVWLZX 1344(SP)(R8*2), R10
-	SUBW    R10, (AX)(R9*2)
-	MOVWLZX 2(SP)(R8*2), R9
-	MOVWLZX 1346(SP)(R8*2), R10
-	SUBW    R10, (AX)(R9*2)
-	MOVWLZX 4(SP)(R8*2), R9
-	MOVWLZX 1348(SP)(R8*2), R10
-	SUBW    R10, (AX)(R9*2)
-	MOVWLZX 6(SP)(R8*2), R9
-	MOVWLZX 1350(SP)(R8*2), R10
-	SUBW    R10, (AX)(R9*2)
-	ADDQ    $0x00000004, R8
-	CMPQ    R8, DI
+	MOVWLZX (SP)(R9*2), R10
+	MOVL    800(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 2(SP)(R9*2), R10
+	MOVL    804(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 4(SP)(R9*2), R10
+	MOVL    808(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 6(SP)(R9*2), R10
+	MOVL    812(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 8(SP)(R9*2), R10
+	MOVL    816(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 10(SP)(R9*2), R10
+	MOVL    820(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 12(SP)(R9*2), R10
+	MOVL    824(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	MOVWLZX 14(SP)(R9*2), R10
+	MOVL    828(SP)(R9*4), R11
+	ADDL    R11, (AX)(R10*2)
+	ADDQ    $0x00000008, R9
+	CMPQ    R9, DI
 	JB      add
 	CMPQ    BX, SI
 	JB      fill
+	MOVQ    R8, ret+56(FP)
 	VZEROUPPER
 	RET
 
-// func AddNibblesAVX512(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32)
-// Requires: AVX, AVX512BW, AVX512F
-TEXT ·AddNibblesAVX512(SB), $0-96
+// func AddNibblesAVX512(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32, ahead int)
+// Requires: AVX, AVX512BW, AVX512F, CMOV, MMX+
+TEXT ·AddNibblesAVX512(SB), $0-104
 	MOVQ         sums+0(FP), AX
-	MOVQ         rest+8(FP), CX
-	MOVQ         granules+40(FP), DX
-	MOVQ         terms_base+48(FP), BX
-	MOVQ         terms_len+56(FP), SI
-	LEAQ         (BX)(SI*8), SI
-	MOVQ         items_base+72(FP), DI
-	MOVQ         items_len+80(FP), R8
-	LEAQ         (DI)(R8*4), R8
-	VPBROADCASTD table4<>+0(SB), Z0
-	VMOVDQU64    table5<>+0(SB), Z1
+	MOVQ         terms_base+48(FP), CX
+	MOVQ         terms_len+56(FP), DX
+	LEAQ         (CX)(DX*8), DX
+	MOVQ         items_base+72(FP), BX
+	MOVQ         items_len+80(FP), SI
+	LEAQ         (BX)(SI*4), SI
+	VPBROADCASTD table5<>+0(SB), Z0
+	VMOVDQU64    table6<>+0(SB), Z1
 
 item:
-	MOVL      (DI), R9
-	SHRL      $0x08, R9
-	IMUL3Q    $0x00000020, R9, R10
-	ADDQ      DX, R10
-	MOVQ      data_base+16(FP), R11
-	ADDQ      R11, R9
-	ADDQ      R11, R10
-	MOVBLZX   (DI), R11
-	SHLL      $0x07, R11
-	VMOVDQU64 (AX)(R11*1), Z2
-	VMOVDQU64 64(AX)(R11*1), Z3
-	MOVQ      BX, R11
-	XORL      R12, R12
+	MOVQ      ahead+96(FP), DI
+	LEAQ      4(BX)(DI*4), DI
+	CMPQ      DI, SI
+	CMOVQHI   SI, DI
+	SUBQ      $0x04, DI
+	MOVL      (DI), DI
+	SHRL      $0x08, DI
+	IMUL3Q    $0x00000020, DI, DI
+	ADDQ      granules+40(FP), DI
+	MOVQ      data_base+16(FP), R8
+	ADDQ      R8, DI
+	MOVL      (BX), R8
+	SHRL      $0x08, R8
+	IMUL3Q    $0x00000020, R8, R10
+	ADDQ      granules+40(FP), R10
+	MOVQ      data_base+16(FP), R9
+	ADDQ      R9, R10
+	MOVQ      data_base+16(FP), R9
+	ADDQ      R9, R8
+	MOVBLZX   (BX), R9
+	SHLL      $0x07, R9
+	VMOVDQU64 (AX)(R9*1), Z2
+	VMOVDQU64 64(AX)(R9*1), Z3
+	MOVQ      CX, R9
+	XORL      R11, R11
 
 term:
-	MOVQ            (R11), R13
-	SHRQ            $0x10, R13
-	MOVWLZX         (R11), R14
-	VBROADCASTI64X4 (R10)(R13*1), Z4
-	MOVBLZX         (R9)(R13*1), R13
-	IMULL           R13, R14
-	LEAL            511(R14), R13
-	SHRL            $0x09, R13
-	ADDL            R13, R12
-	IMUL3Q          $0x00004445, R14, R14
-	SHRQ            $0x16, R14
-	NOTL            R14
-	VMOVD           R14, X5
+	MOVQ            (R9), R12
+	SHRQ            $0x10, R12
+	MOVWLZX         (R9), R13
+	PREFETCHT0      (DI)(R12*1)
+	VBROADCASTI64X4 (R10)(R12*1), Z4
+	MOVBLZX         (R8)(R12*1), R12
+	IMULL           R12, R13
+	LEAL            511(R13), R12
+	SHRL            $0x09, R12
+	ADDL            R12, R11
+	IMUL3Q          $0x00004445, R13, R13
+	SHRQ            $0x16, R13
+	NOTL            R13
+	VMOVD           R13, X5
 	VPBROADCASTW    X5, Z5
 	VPSRLW          $0x00, Z4, Z6
 	VPSLLVW         Z1, Z6, Z6
@@ -852,37 +926,38 @@ term:
 	VPANDD          Z0, Z4, Z4
 	VPMULHW         Z5, Z4, Z4
 	VPSUBW          Z4, Z3, Z3
-	ADDQ            $0x00000008, R11
-	CMPQ            R11, SI
+	ADDQ            $0x00000008, R9
+	CMPQ            R9, DX
 	JB              term
-	MOVBLZX         (DI), R11
-	SUBW            R12, (CX)(R11*2)
-	SHLL            $0x07, R11
-	VMOVDQU64       Z2, (AX)(R11*1)
-	VMOVDQU64       Z3, 64(AX)(R11*1)
-	ADDQ            $0x00000004, DI
-	CMPQ            DI, R8
+	MOVBLZX         (BX), R9
+	MOVQ            rest+8(FP), DI
+	SUBW            R11, (DI)(R9*2)
+	SHLL            $0x07, R9
+	VMOVDQU64       Z2, (AX)(R9*1)
+	VMOVDQU64       Z3, 64(AX)(R9*1)
+	ADDQ            $0x00000004, BX
+	CMPQ            BX, SI
 	JB              item
 	VZEROUPPER
 	RET
 
-DATA table5<>+0(SB)/4, $0x000b000b
-DATA table5<>+4(SB)/4, $0x000b000b
-DATA table5<>+8(SB)/4, $0x000b000b
-DATA table5<>+12(SB)/4, $0x000b000b
-DATA table5<>+16(SB)/4, $0x000b000b
-DATA table5<>+20(SB)/4, $0x000b000b
-DATA table5<>+24(SB)/4, $0x000b000b
-DATA table5<>+28(SB)/4, $0x000b000b
-DATA table5<>+32(SB)/4, $0x00070007
-DATA table5<>+36(SB)/4, $0x00070007
-DATA table5<>+40(SB)/4, $0x00070007
-DATA table5<>+44(SB)/4, $0x00070007
-DATA table5<>+48(SB)/4, $0x00070007
-DATA table5<>+52(SB)/4, $0x00070007
-DATA table5<>+56(SB)/4, $0x00070007
-DATA table5<>+60(SB)/4, $0x00070007
-GLOBL table5<>(SB), RODATA|NOPTR, $64
+DATA table6<>+0(SB)/4, $0x000b000b
+DATA table6<>+4(SB)/4, $0x000b000b
+DATA table6<>+8(SB)/4, $0x000b000b
+DATA table6<>+12(SB)/4, $0x000b000b
+DATA table6<>+16(SB)/4, $0x000b000b
+DATA table6<>+20(SB)/4, $0x000b000b
+DATA table6<>+24(SB)/4, $0x000b000b
+DATA table6<>+28(SB)/4, $0x000b000b
+DATA table6<>+32(SB)/4, $0x00070007
+DATA table6<>+36(SB)/4, $0x00070007
+DATA table6<>+40(SB)/4, $0x00070007
+DATA table6<>+44(SB)/4, $0x00070007
+DATA table6<>+48(SB)/4, $0x00070007
+DATA table6<>+52(SB)/4, $0x00070007
+DATA table6<>+56(SB)/4, $0x00070007
+DATA table6<>+60(SB)/4, $0x00070007
+GLOBL table6<>(SB), RODATA|NOPTR, $64
 
 // func PruneAVX512(sums *uint16, rest *uint16, rows *uint64, items []uint32, need uint16) int
 // Requires: AVX, AVX512BW, AVX512F

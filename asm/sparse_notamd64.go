@@ -4,19 +4,11 @@
 
 package asm
 
-func PrefetchItemsAVX2(data []byte, terms []uint64, items []uint32, shift int) {
-	panic("asm: not in this build")
-}
-
-func PrefetchBlocksAVX2(data []byte, blocks []byte) {
-	panic("asm: not in this build")
-}
-
 func PrefetchBytesAVX2(b []byte) {
 	panic("asm: not in this build")
 }
 
-func LocateBlocksAVX2(rest *uint16, data []byte, granules int, postings int, terms []uint64, items []uint32, out []byte) int {
+func LocateBlocksAVX2(rest *uint16, data []byte, granules int, postings int, terms []uint64, items []uint32, ahead int, out []byte) int {
 	panic("asm: not in this build")
 }
 
@@ -24,23 +16,23 @@ func AddMaximaAVX2(bounds []uint16, data []byte, terms []uint64, regions []uint3
 	panic("asm: not in this build")
 }
 
-func PeaksAVX2(peaks []uint16, bounds []uint16) {
+func PeaksAVX2(peaks []uint16, bounds []uint16, regions []uint32) {
 	panic("asm: not in this build")
 }
 
-func CountBoundsAVX2(bounds []uint16, cutoff uint16) int {
+func CountBoundsAVX2(bounds []uint16, regions []uint32, low uint16) int {
 	panic("asm: not in this build")
 }
 
-func SelectBoundsAVX2(bounds []uint16, cutoff uint16, first int, out []uint32) int {
+func SelectBoundsAVX2(bounds []uint16, regions []uint32, less uint16, least uint16, out []uint32) int {
 	panic("asm: not in this build")
 }
 
-func AddBlocksAVX2(sums *uint16, data []byte, blocks []byte) {
+func AddBlocksAVX2(sums *uint16, data []byte, blocks []byte) int {
 	panic("asm: not in this build")
 }
 
-func AddNibblesAVX2(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32) {
+func AddNibblesAVX2(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32, ahead int) {
 	panic("asm: not in this build")
 }
 
@@ -52,23 +44,23 @@ func AddMaximaAVX512(bounds []uint16, data []byte, terms []uint64, regions []uin
 	panic("asm: not in this build")
 }
 
-func PeaksAVX512(peaks []uint16, bounds []uint16) {
+func PeaksAVX512(peaks []uint16, bounds []uint16, regions []uint32) {
 	panic("asm: not in this build")
 }
 
-func CountBoundsAVX512(bounds []uint16, cutoff uint16) int {
+func CountBoundsAVX512(bounds []uint16, regions []uint32, low uint16) int {
 	panic("asm: not in this build")
 }
 
-func SelectBoundsAVX512(bounds []uint16, cutoff uint16, first int, out []uint32) int {
+func SelectBoundsAVX512(bounds []uint16, regions []uint32, less uint16, least uint16, out []uint32) int {
 	panic("asm: not in this build")
 }
 
-func AddBlocksAVX512(sums *uint16, data []byte, blocks []byte) {
+func AddBlocksAVX512(sums *uint16, data []byte, blocks []byte) int {
 	panic("asm: not in this build")
 }
 
-func AddNibblesAVX512(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32) {
+func AddNibblesAVX512(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32, ahead int) {
 	panic("asm: not in this build")
 }
 

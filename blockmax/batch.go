@@ -11,7 +11,7 @@ import (
 var (
 	// batchGranules is how many granules are opened together. More overlaps more cache misses; fewer
 	// keeps the sums in the first-level cache and the threshold fresh.
-	batchGranules = 128
+	batchGranules = 256
 	// stepBlocks is about how many blocks are added between two prunings of a batch.
 	stepBlocks = 384
 )
@@ -19,11 +19,15 @@ var (
 // batch is the granules being opened. Each step goes through all their parts in rounds, so that the
 // cache misses of many small parts overlap as those of one large part do.
 type batch struct {
-	tally  *kernels.Tally
-	items  []kernels.Item
-	groups []group
-	tasks  []task
-	blocks []kernels.Block
+	tally      *kernels.Tally
+	items      []kernels.Item
+	groups     []group
+	tasks      []task
+	blocks     []kernels.Block
+	kept       []uint64
+	keptItems  []kernels.Item
+	keptGroups []group
+	queue      []uint64 // a link and a slot
 }
 
 // group is the items of one part that are still in the running.
@@ -44,48 +48,50 @@ type span struct{ first, end int }
 // begin starts an empty batch.
 func (s *Searcher) begin() {
 	if s.tally == nil {
-		s.tally = new(kernels.Tally)
+		s.tally, s.items = new(kernels.Tally), make([]kernels.Item, kernels.Slots)
 	}
 	s.items, s.groups = s.items[:0], s.groups[:0]
 }
 
-// add puts a part's granule in the batch, with its bound and its eligible rows.
-func (s *Searcher) add(p *part, granule uint32, bound uint16, eligible uint64) {
-	slot := len(s.items)
-	if len(s.groups) == 0 || s.groups[len(s.groups)-1].part != p.index {
-		s.groups = append(s.groups, group{p.index, slot, slot})
+// take moves granules from the front of picked to the batch, as long as they are of one part and there
+// is room, less those whose bounds are below need or whose rows are not eligible. It returns the rest.
+func (s *Searcher) take(picked []uint32, need int) []uint32 {
+	p := &s.parts[s.owners[picked[0]/kernels.RegionGranules]]
+	t, bounds, masks, first := s.tally, s.bounds[p.first:p.end], p.masks, uint32(p.first)
+	items, slot, taken := (*[kernels.Slots]kernels.Item)(s.items[:kernels.Slots]), len(s.items), 0
+	for ; taken < len(picked) && slot < batchGranules; taken++ {
+		granule, eligible := picked[taken]-first, uint64(math.MaxUint64)
+		if granule >= uint32(len(bounds)) {
+			break
+		}
+		if masks != nil {
+			eligible = masks[granule]
+		}
+		at, bound := uint8(slot), bounds[granule]
+		items[at], t.Rest[at], t.Rows[at] = granule<<8|uint32(at), bound, eligible
+		slot += int((uint64(need-1-int(bound)) & (eligible | -eligible)) >> 63) // a branch would be unpredictable
 	}
-	s.groups[len(s.groups)-1].end++
-	s.items = append(s.items, granule<<8|uint32(slot))
-	s.tally.Rest[uint8(slot)], s.tally.Rows[uint8(slot)] = bound, eligible
+	if slot > len(s.items) {
+		s.groups = append(s.groups, group{p.index, len(s.items), slot})
+		s.enter(p, items[len(s.items):slot])
+		s.items = s.items[:slot]
+	}
+	return picked[taken:]
 }
 
 // open scores granules, given by their numbers among all parts, in ascending order.
 func (s *Searcher) open(picked []uint32, prune bool) {
 	for len(picked) > 0 {
-		s.begin()
-		for ; len(picked) > 0 && len(s.items) < batchGranules; picked = picked[1:] {
-			at := picked[0]
-			region, bound := at/kernels.RegionGranules, s.bounds[at]
-			if s.bounds[at] = 0; int(bound) < s.need && prune {
-				continue
-			}
-			p := &s.parts[s.owners[region]]
-			granule, eligible := at-uint32(p.first), uint64(math.MaxUint64)
-			if p.masks != nil {
-				if eligible = p.masks[granule]; eligible == 0 {
-					continue
-				}
-			}
-			s.add(p, granule, bound, eligible)
-			if !s.entered[region] {
-				s.enter(p, region)
-			}
+		need := 0
+		if prune {
+			need = s.need
+		}
+		for s.begin(); len(picked) > 0 && len(s.items) < batchGranules; {
+			picked = s.take(picked, need)
 		}
 		if len(s.items) == 0 || s.spent() {
 			return
 		}
-		s.meter.Granules += len(s.items)
 		s.accumulate(prune)
 		if !prune {
 			clear(s.tally.Rest[:len(s.items)])
@@ -97,9 +103,15 @@ func (s *Searcher) open(picked []uint32, prune bool) {
 	}
 }
 
-func (s *Searcher) enter(p *part, region uint32) {
-	s.entered[region] = true
-	s.meter.Regions++
+// enter counts granules of a part as opened.
+func (s *Searcher) enter(p *part, items []kernels.Item) {
+	entered, regions := s.entered[p.first/kernels.RegionGranules:], 0
+	for _, item := range items {
+		region := &entered[item>>8/kernels.RegionGranules]
+		regions, *region = regions+1-int(*region), 1
+	}
+	s.meter.Granules += len(items)
+	s.meter.Regions += regions
 	if !p.entered {
 		p.entered = true
 		s.meter.Parts++
@@ -120,13 +132,13 @@ func (s *Searcher) accumulate(prune bool) {
 	}
 	for done, live := 0, len(s.items); live > 0; {
 		first := done == 0
-		done += max(stepBlocks/live, 1)
+		done = min(done+max(stepBlocks/live, 1), s.active)
 		s.step(done, first)
-		if done >= len(s.ranked) {
+		if done == s.active {
 			return
 		}
 		if prune {
-			live = s.prune()
+			live = s.prune(s.need + s.doubt(done))
 		}
 	}
 }
@@ -137,17 +149,15 @@ func (s *Searcher) step(end int, first bool) {
 		t := &s.tasks[i]
 		g, items := s.work(t)
 		t.common, t.full = following(t.common, g.ranks[:g.common], end), following(t.full, g.ranks, end)
-		g.postings.PrefetchOffsets(g.terms[t.common.first:t.common.end], items)
-		g.postings.PrefetchNibbles(g.terms[t.full.first:t.full.end], items)
+		g.postings.TouchOffsets(s.tally, g.terms[t.common.first:t.common.end], items)
 	}
 	s.blocks = s.blocks[:0]
 	for i := range s.tasks {
 		t := &s.tasks[i]
 		g, items := s.work(t)
 		t.blocks.first = len(s.blocks)
-		if first {
+		if first && len(s.links) > 0 {
 			s.unchain(t, items)
-			g.postings.PrefetchBlocks(s.blocks[t.blocks.first:])
 		}
 		terms, known := g.terms[t.common.first:t.common.end], len(s.blocks)
 		s.blocks = sized(s.blocks, known+len(terms)*len(items))
@@ -157,10 +167,15 @@ func (s *Searcher) step(end int, first bool) {
 	for i := range s.tasks {
 		t := &s.tasks[i]
 		g, items := s.work(t)
+		g.postings.TouchNibbles(s.tally, g.terms[t.full.first:t.full.end], items)
+		g.postings.TouchBlocks(s.tally, s.blocks[t.blocks.first:t.blocks.end])
+	}
+	for i := range s.tasks {
+		t := &s.tasks[i]
+		g, items := s.work(t)
 		blocks := s.blocks[t.blocks.first:t.blocks.end]
 		g.postings.AddNibbles(s.tally, g.terms[t.full.first:t.full.end], items)
-		g.postings.AddBlocks(s.tally, blocks)
-		s.count(t, len(items), blocks)
+		s.count(t, len(items), len(blocks), g.postings.AddBlocks(s.tally, blocks))
 	}
 }
 
@@ -181,36 +196,41 @@ func following(last span, ranks []uint16, end int) span {
 // unchain appends the items' blocks of Rare lists.
 func (s *Searcher) unchain(t *task, items []kernels.Item) {
 	heads := s.heads[t.leg*len(s.bounds)+s.parts[s.groups[t.group].part].first:]
-	blocks, links, floor := s.blocks, s.links, s.floor
+	// Following all chains together through a queue takes no branch that depends on their lengths.
+	links, floor, n := s.links, s.floor, 0
+	queue := sized(s.queue, len(items)+len(links)+1)
 	for _, item := range items {
-		slot := uint8(item)
-		for at := heads[item>>8] - floor; at < uint32(len(links)); at = links[at].next - floor {
-			l := &links[at]
-			blocks = append(blocks, kernels.Block{At: l.block >> 8, Count: uint8(l.block), Row: uint16(slot) * rows.Granule, Weight: l.weight})
-			s.tally.Rest[slot] -= l.bound
-		}
+		at := heads[item>>8] - floor
+		queue[n] = uint64(at)<<8 | uint64(uint8(item))
+		n += int((uint64(at) - uint64(len(links))) >> 63)
 	}
-	s.blocks = blocks
+	blocks, rest := sized(s.blocks, len(s.blocks)+len(links)), &s.tally.Rest
+	out := blocks[len(s.blocks):]
+	for i := 0; i < n; i++ {
+		l, slot := links[queue[i]>>8], uint8(queue[i])
+		out[i] = kernels.Block{At: l.at >> 16, Shape: kernels.BlockShape(uint8(l.shape), slot, uint16(l.shape>>16))}
+		rest[slot] -= uint16(l.at)
+		at := uint32(l.shape>>32) - floor
+		queue[n] = uint64(at)<<8 | uint64(slot)
+		n += int((uint64(at) - uint64(len(links))) >> 63)
+	}
+	s.blocks, s.queue = blocks[:len(s.blocks)+n], queue
 }
 
-func (s *Searcher) count(t *task, items int, blocks []kernels.Block) {
-	postings, nibbles := 0, (t.full.end-t.full.first)*items
-	for i := range blocks {
-		postings += int(blocks[i].Count)
-	}
+func (s *Searcher) count(t *task, items, blocks, postings int) {
+	nibbles := (t.full.end - t.full.first) * items
 	s.meter.Bytes += int64(2*postings + 4*(t.common.end-t.common.first)*items + rows.Granule/2*nibbles)
 	l := &s.legs[t.leg]
 	counter := &s.meter.Blocks[l.counter]
-	counter.Decoded += len(blocks) + nibbles
+	counter.Decoded += blocks + nibbles
 	counter.Skipped = max(l.blocks-counter.Decoded, 0)
 }
 
 // prune drops the rows and granules that cannot win, and returns how many granules are left.
-func (s *Searcher) prune() (live int) {
-	need := uint16(min(s.need, math.MaxUint16))
+func (s *Searcher) prune(need int) (live int) {
 	for i := range s.groups {
 		g := &s.groups[i]
-		g.end = g.first + s.tally.Prune(s.items[g.first:g.end], need)
+		g.end = g.first + s.tally.Prune(s.items[g.first:g.end], uint16(min(need, math.MaxUint16)))
 		live += g.end - g.first
 	}
 	return live
@@ -218,11 +238,31 @@ func (s *Searcher) prune() (live int) {
 
 // collect moves the batch's rows that may win to the pool.
 func (s *Searcher) collect() {
-	s.prune()
+	if missing := s.top.K() - s.judge.Len(); missing > 0 && missing < 2*len(s.items) {
+		// With no threshold every row that matches may win, so the best go first, to set one.
+		slots := s.upTo(len(s.items))
+		low := search(s.need, math.MaxUint16, missing+missing/2+1, func(low int) int { return kernels.CountBounds(s.tally.Sums[:], slots, uint16(low)) })
+		s.kept = append(s.kept[:0], s.tally.Rows[:len(slots)]...)
+		s.keptItems, s.keptGroups = append(s.keptItems[:0], s.items...), append(s.keptGroups[:0], s.groups...)
+		s.gather(low)
+		s.drain()
+		for slot, all := range s.kept {
+			s.tally.Rows[slot] = all &^ s.tally.Rows[slot]
+		}
+		copy(s.items, s.keptItems)
+		copy(s.groups, s.keptGroups)
+	}
+	s.gather(s.need)
+}
+
+// gather moves the batch's rows whose sums reach need to the pool.
+func (s *Searcher) gather(need int) {
+	s.prune(need)
 	for _, g := range s.groups {
 		first := s.parts[g.part].first
 		for _, item := range s.items[g.first:g.end] {
-			slot, place := int(uint8(item)), uint64(first+int(item>>8))*rows.Granule
+			slot, granule := int(uint8(item)), first+int(item>>8)
+			place := uint64(s.bounds[granule])<<granuleBoundShift | uint64(granule)*rows.Granule
 			sums := (*[rows.Granule]uint16)(s.tally.Sums[slot*rows.Granule:])
 			for mask := s.tally.Rows[slot]; mask != 0; mask &= mask - 1 {
 				row := bits.TrailingZeros64(mask) % rows.Granule

@@ -11,14 +11,18 @@ import (
 
 // granules holds what a query knows of the granules and regions of all parts, numbered in one sequence.
 type granules struct {
-	owners  []int32  // the part of each region
-	bounds  []uint16 // of each granule; zero once it is opened or ruled out
-	bounded bool     // whether bounds is complete and untouched
-	peaks   []uint16 // scratch: a bound for each region
-	regions []uint32 // scratch
-	picked  []uint32 // scratch
-	entered []bool   // whether a granule of each region has been opened
-	cursors []cursor
+	owners   []int32  // the part of each region
+	bounds   []uint16 // of each granule; only from the Rare lists until its region is expanded
+	bounded  bool     // whether bounds is complete, for every row and element
+	summits  []uint16 // of each region that is not expanded, from region maxima; else zero
+	peaks    []uint16 // the largest bound of each region that is expanded; else zero
+	counting []uint32 // 0, 1, 2, ...
+	regions  []uint32 // scratch
+	picked   []uint32 // scratch
+	spare    []uint16 // scratch
+	shifted  []kernels.Term
+	entered  []uint8 // one for each region of which a granule has been opened
+	cursors  []cursor
 
 	// The blocks of Rare lists are chained by granule. A link is a place in links plus floor, so
 	// raising floor empties every chain at once.
@@ -27,11 +31,11 @@ type granules struct {
 	floor uint32
 }
 
-// link is a block of a Rare list.
+// link is a block of a Rare list, as a kernels.Block with no slot. The bits that the offset leaves
+// free hold the block's bound, and those that the count and weight do, the next link.
 type link struct {
-	block         uint64 // its offset, then its count of postings in the low 8 bits
-	next          uint32
-	weight, bound uint16
+	at    uint64 // the offset, shifted left by 16, and the bound
+	shape uint64 // the next link, shifted left by 32; the weight, by 16; and the count
 }
 
 // Unit returns the score that one unit of Bounds and RowBounds stands for.
@@ -44,8 +48,8 @@ func (s *Searcher) Bounds(part, n int) []uint16 {
 	if p := &s.parts[part]; n <= p.end-p.first {
 		return s.bounds[p.first:][:n]
 	}
-	s.peaks = zeroed(s.peaks, n)
-	return s.peaks
+	s.spare = zeroed(s.spare, n)
+	return s.spare
 }
 
 // RowBounds writes to out an upper bound on Score for each of the 64 rows of each granule given, zero
@@ -58,9 +62,10 @@ func (s *Searcher) RowBounds(part int, granules []uint32, out []uint16) {
 	}
 	for chunk := range slices.Chunk(granules, batchGranules) {
 		s.begin()
-		for _, granule := range chunk {
-			s.add(p, granule, 0, 0)
+		for slot, granule := range chunk {
+			s.items = append(s.items, granule<<8|uint32(slot))
 		}
+		s.groups = append(s.groups, group{part, 0, len(chunk)})
 		s.accumulate(false)
 		out = out[copy(out, s.tally.Sums[:len(chunk)*rows.Granule]):]
 	}
@@ -68,12 +73,22 @@ func (s *Searcher) RowBounds(part int, granules []uint32, out []uint16) {
 
 func (s *Searcher) boundAll() {
 	if !s.bounded {
+		s.active = len(s.ranked)
 		s.boundRare()
 		for i := range s.parts {
-			s.boundPart(&s.parts[i])
+			p := &s.parts[i]
+			s.boundRegions(p, s.upTo((p.end-p.first)/kernels.RegionGranules))
 		}
 		s.bounded = true
 	}
+}
+
+// upTo returns the numbers below n.
+func (g *granules) upTo(n int) []uint32 {
+	for len(g.counting) < n {
+		g.counting = append(g.counting, uint32(len(g.counting)))
+	}
+	return g.counting[:n]
 }
 
 // boundRare starts the bounds from the Rare lists, and chains their blocks.
@@ -87,12 +102,11 @@ func (s *Searcher) boundRare() {
 	s.links = s.links[:0]
 	for i := range s.parts {
 		p, lists := &s.parts[i], s.listsOf(i)
-		for j := range s.legs {
-			g, l := s.segment(i, j), &s.legs[j]
-			for e := l.first; e < l.end && l.Weight > 0 && !p.excluded; e++ {
-				if lists[e].Form == impact.Rare {
-					s.chain(g, &lists[e], s.weight(g, e, &lists[e]), s.bounds[p.first:p.end], s.heads[j*total+p.first:])
-				}
+		for _, key := range s.ranked[:s.active] {
+			if e := int(uint16(key)); lists[e].Form == impact.Rare && !p.excluded {
+				leg := s.elements[e].leg
+				g := s.segment(i, leg)
+				s.chain(g, &lists[e], s.weight(g, e, &lists[e]), s.bounds[p.first:p.end], s.heads[leg*total+p.first:])
 			}
 		}
 	}
@@ -102,80 +116,45 @@ func (s *Searcher) chain(g *segment, list *impact.List, weight uint16, bounds []
 	rarities, at := g.part.Rarities(list)
 	first := len(s.links)
 	s.links = sized(s.links, first+len(rarities))
-	links, number, heads := s.links[first:][:len(rarities)], s.floor+uint32(first), heads[:len(bounds)]
-	for i := range rarities {
-		granule, postings, maximum := rarities[i].Unpack()
-		bound := kernels.Contribution(maximum, weight)
-		bounds[granule] += bound
-		links[i] = link{at<<8 | uint64(postings), heads[granule], weight, bound}
-		heads[granule] = number + uint32(i)
-		at += 2 * uint64(postings)
-	}
+	linkBlocks(s.links[first:], rarities, bounds, heads, at<<16, uint32(weight)<<16, s.floor+uint32(first))
 	s.meter.Bytes += int64(4 * len(rarities))
 }
 
-// boundPart adds the maxima of the other lists to the bounds of all the part's granules.
-func (s *Searcher) boundPart(p *part) {
-	s.regions = sized(s.regions, (p.end-p.first)/kernels.RegionGranules)
-	for i := range s.regions {
-		s.regions[i] = uint32(i)
+// linkBlocks is a function of its own so that its loop has the registers to itself.
+//
+//go:noinline
+func linkBlocks(links []link, rarities []impact.Rarity, bounds []uint16, heads []uint32, at uint64, weight, number uint32) {
+	links, heads = links[:len(rarities)], heads[:len(bounds)]
+	for i := range rarities {
+		granule, postings, maximum := rarities[i].Unpack()
+		bound := kernels.Contribution(maximum, uint16(weight>>16))
+		bounds[granule] += bound
+		links[i] = link{at | uint64(bound), uint64(heads[granule])<<32 | uint64(weight|postings)}
+		heads[granule] = number + uint32(i)
+		at += uint64(postings) << 17
 	}
-	s.boundRegions(p, s.regions)
 }
 
+// boundRegions adds the maxima of the other lists to the bounds of some of a part's regions.
 func (s *Searcher) boundRegions(p *part, regions []uint32) {
 	for leg := range s.legs {
 		g := s.segment(p.index, leg)
-		kernels.AddMaxima(s.bounds[p.first:p.end], g.postings.Data, g.terms, regions)
-		s.meter.Bytes += int64(len(g.terms) * len(regions) * kernels.RegionGranules)
+		terms := s.activeTerms(g)
+		kernels.AddMaxima(s.bounds[p.first:p.end], g.postings.Data, terms, regions)
+		s.meter.Bytes += int64(len(terms) * len(regions) * kernels.RegionGranules)
 	}
 }
 
-// start readies the bounds and counters for a plan that opens granules.
-func (s *Searcher) start(plan Plan) {
-	s.entered = zeroed(s.entered, len(s.owners))
-	if plan == Enumerate {
-		return
+// activeTerms returns a segment's terms less those that the search leaves out.
+func (s *Searcher) activeTerms(g *segment) []kernels.Term {
+	if s.active == len(s.ranked) {
+		return g.terms
 	}
-	s.picked = sized(s.picked, len(s.owners)*kernels.RegionGranules)
-	s.meter.Summaries += len(s.parts)
-	s.boundRare()
-	if plan == BlockMax {
-		for i := range s.parts {
-			if p := &s.parts[i]; p.bound >= s.need && !p.excluded {
-				s.boundPart(p)
-				s.confine(p)
-			}
+	s.shifted = s.shifted[:0]
+	for i, term := range g.terms {
+		if int(g.ranks[i]) < s.active {
+			s.shifted = append(s.shifted, term)
 		}
-		s.ration()
 	}
-}
-
-// ration rules out what the budgets of parts and regions do not cover.
-func (s *Searcher) ration() {
-	if s.options.MaxParts <= 0 && s.options.MaxRegions <= 0 {
-		return
-	}
-	s.peaks = sized(s.peaks, len(s.owners))
-	kernels.Peaks(s.peaks, s.bounds)
-	for region, peak := range s.peaks {
-		s.pool = append(s.pool, uint64(peak)<<32|uint64(^uint32(region)))
-	}
-	slices.Sort(s.pool)
-	s.regions = zeroed(s.regions, len(s.parts)) // how many each part has kept
-	parts, regions := 0, 0
-	for _, key := range slices.Backward(s.pool) {
-		region := int(^uint32(key))
-		kept := &s.regions[s.owners[region]]
-		if regions > 0 && regions == s.options.MaxRegions || *kept == 0 && parts > 0 && parts == s.options.MaxParts {
-			s.dropped = max(s.dropped, int(key>>32))
-			clear(s.bounds[region*kernels.RegionGranules:][:kernels.RegionGranules])
-			continue
-		}
-		if *kept == 0 {
-			parts++
-		}
-		*kept, regions = *kept+1, regions+1
-	}
-	s.pool = s.pool[:0]
+	return s.shifted
 }

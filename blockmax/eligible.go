@@ -54,17 +54,21 @@ func (s *Searcher) admits(p *part, row uint32) bool {
 	}
 	if p.wasted += testNanos; p.wasted > p.eligible.AllCost() {
 		p.masks, p.count = p.eligible.All()
-		s.confine(p)
 	}
 	return false
 }
 
-// confine rules out the part's granules that have no eligible row, if they are likely to be many.
-func (s *Searcher) confine(p *part) {
-	if p.masks != nil && p.count < p.rows/4 {
-		bounds := s.bounds[p.first:p.end][:len(p.masks)]
-		for granule, mask := range p.masks {
-			bounds[granule] &= uint16(int64(mask|-mask) >> 63)
+// confine rules out the granules of some regions that have no eligible row, if they are likely to be many.
+func (s *Searcher) confine(p *part, regions []uint32) {
+	if p.masks == nil || p.count >= p.rows/4 {
+		return
+	}
+	for _, region := range regions {
+		first := int(region) * kernels.RegionGranules
+		masks := p.masks[first:min(first+kernels.RegionGranules, len(p.masks))]
+		bounds := s.bounds[p.first+first:][:len(masks)]
+		for i, mask := range masks {
+			bounds[i] &= uint16(int64(mask|-mask) >> 63)
 		}
 	}
 }
@@ -75,7 +79,6 @@ func (s *Searcher) enumerate(p *part) {
 		p.masks, p.count = p.eligible.All()
 	}
 	s.refs = s.refs[:0]
-	region := -1
 	for granule := range rows.Granules(p.rows) {
 		mask := ^uint64(0) >> max((granule+1)*rows.Granule-p.rows, 0)
 		if p.masks != nil {
@@ -84,13 +87,10 @@ func (s *Searcher) enumerate(p *part) {
 		if mask == 0 {
 			continue
 		}
-		if s.meter.Granules++; region != granule/kernels.RegionGranules {
-			region = granule / kernels.RegionGranules
-			s.enter(p, uint32(p.first/kernels.RegionGranules+region))
-		}
+		s.enter(p, []kernels.Item{kernels.Item(granule) << 8})
 		for ; mask != 0; mask &= mask - 1 {
 			if len(s.refs) == fetchRows {
-				if s.offer(s.refs); s.spent() {
+				if s.offer(s.refs, nil); s.spent() {
 					return
 				}
 				s.refs = s.refs[:0]
@@ -98,5 +98,5 @@ func (s *Searcher) enumerate(p *part) {
 			s.refs = append(s.refs, rows.Ref{Part: uint32(p.index), Row: uint32(granule*rows.Granule + bits.TrailingZeros64(mask))})
 		}
 	}
-	s.offer(s.refs)
+	s.offer(s.refs, nil)
 }

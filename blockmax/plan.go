@@ -52,7 +52,7 @@ func (s *Searcher) choose() Plan {
 		}
 	}
 	exhaustive := 10*granules + 2*maxima + 3*blocks + postings/2
-	opened := min(1, (64+20*float64(s.top.K()))/max(granules, 1)) * exhaustive
+	opened := 0.8 * min(1, (64+20*float64(s.top.K()))/max(granules, 1)) * exhaustive
 	s.costs = append(s.costs[:0],
 		Cost{BlockMax, 200 + granules/4 + maxima/12 + opened},
 		Cost{MaxScore, 200 + 6*blocks + 2*opened},

@@ -54,8 +54,10 @@ type leg struct {
 }
 
 type element struct {
-	key  []byte
-	hash uint64
+	key   []byte
+	hash  uint64
+	leg   int
+	share float64 // the most that it adds to a total
 }
 
 type part struct {
@@ -95,11 +97,13 @@ func (s *Searcher) Prepare(legs []Leg, meter *work.Meter) error {
 	for i := range legs {
 		l := &s.legs[i]
 		l.Leg, parts = legs[i], max(parts, len(legs[i].Parts))
-		if err := s.addElements(l); err != nil {
+		if err := s.addElements(i); err != nil {
 			return fmt.Errorf("basis type %q: %w", l.Type, err)
 		}
 	}
-	s.layOut(parts)
+	if s.layOut(parts); uint64(len(s.owners))*regionRows > math.MaxUint32 {
+		return impact.Invalid("a search covers at most 2^32 rows")
+	}
 	s.resolve()
 	for i := range s.legs {
 		s.weigh(i)
@@ -121,7 +125,8 @@ func (s *Searcher) Release() {
 }
 
 // addElements appends the leg's distinct elements, in the order in which they first appear.
-func (s *Searcher) addElements(l *leg) error {
+func (s *Searcher) addElements(leg int) error {
+	l := &s.legs[leg]
 	v, kind := &l.Vector, impact.ByName
 	if at := slices.IndexFunc(l.Parts, func(p *impact.Live) bool { return p != nil }); at >= 0 {
 		kind = l.Parts[at].Kind()
@@ -150,7 +155,7 @@ func (s *Searcher) addElements(l *leg) error {
 			if len(s.elements) == impact.MaxQueryElements {
 				return impact.Invalid("a query may have at most %d distinct elements", impact.MaxQueryElements)
 			}
-			s.elements, s.weights = append(s.elements, element{key, hash}), append(s.weights, 0)
+			s.elements, s.weights = append(s.elements, element{key: key, hash: hash, leg: leg}), append(s.weights, 0)
 			s.table[at] = int32(len(s.elements))
 		}
 		s.weights[s.table[at]-1] += float64(v.Weight(i))
@@ -247,7 +252,6 @@ func (s *Searcher) weigh(index int) {
 
 // quantise picks the smallest unit in which no bound overflows 16 bits, and ranks the elements.
 func (s *Searcher) quantise() error {
-	s.ranked = zeroed(s.ranked, len(s.elements))
 	var largestTotal, largestShare float64
 	for i := range s.parts {
 		lists, total := s.listsOf(i), 0.0
@@ -255,8 +259,9 @@ func (s *Searcher) quantise() error {
 			scale := s.segment(i, j).scale
 			for e := s.legs[j].first; e < s.legs[j].end; e++ {
 				share := scale * s.weights[e] * float64(lists[e].Peak)
-				// Floats that are not negative order as their bits do.
-				total, s.ranked[e] = total+share, max(s.ranked[e], math.Float64bits(share))
+				if total += share; share > s.elements[e].share {
+					s.elements[e].share = share
+				}
 			}
 		}
 		largestTotal = max(largestTotal, total)
@@ -264,15 +269,15 @@ func (s *Searcher) quantise() error {
 	if !(largestTotal <= math.MaxFloat64) {
 		return impact.Invalid("the weights are so large that scores overflow")
 	}
-	ranked := s.ranked[:0]
-	for j := range s.legs {
-		for e := s.legs[j].first; e < s.legs[j].end && s.legs[j].Weight > 0; e++ {
-			largestShare = max(largestShare, math.Float64frombits(s.ranked[e]))
-			ranked = append(ranked, ^s.ranked[e]<<1&^0xffff|uint64(e))
+	s.ranked = s.ranked[:0]
+	for e := range s.elements {
+		if element := &s.elements[e]; s.legs[element.leg].Weight > 0 {
+			// Floats that are not negative order as their bits do.
+			s.ranked = append(s.ranked, ^math.Float64bits(element.share)<<1&^0xffff|uint64(e))
+			largestShare = max(largestShare, element.share)
 		}
 	}
-	slices.Sort(ranked)
-	s.ranked = ranked
+	slices.Sort(s.ranked)
 	s.unit = max(largestTotal/float64(math.MaxUint16-roundingUnits*len(s.elements)),
 		largestShare/(impact.MaxImpact*(kernels.MaxWeight-1)/kernels.WeightScale), 1e-300)
 	s.buildTerms()
@@ -310,14 +315,9 @@ func (s *Searcher) buildTerms() {
 
 // LegScore returns a row's exact score in one leg, before the leg's weight.
 func (s *Searcher) LegScore(leg int, ref rows.Ref) float64 {
-	score, _ := s.legScore(leg, ref)
-	return score
-}
-
-func (s *Searcher) legScore(leg int, ref rows.Ref) (score float64, matched bool) {
 	l, p := &s.legs[leg], s.segment(int(ref.Part), leg).part
 	if p == nil {
-		return 0, false
+		return 0
 	}
 	s.meter.Bytes += int64(p.RowBytes(ref.Row))
 	return l.scorer.Score(p, s.listsOf(int(ref.Part))[l.first:l.end], ref.Row)
@@ -332,25 +332,9 @@ func (s *Searcher) Score(ref rows.Ref) float64 {
 func (s *Searcher) score(ref rows.Ref) (total float64, matched bool) {
 	for i := range s.legs {
 		if weight := s.legs[i].Weight; weight > 0 {
-			score, shares := s.legScore(i, ref)
-			total, matched = total+float64(weight*score), matched || shares
+			score := s.LegScore(i, ref)
+			total, matched = total+float64(weight*score), matched || score > 0
 		}
 	}
 	return total, matched
-}
-
-// Prefetch starts loading the rows that Score or LegScore will be asked for. It suits a few dozen.
-func (s *Searcher) Prefetch(refs []rows.Ref) {
-	for leg := range s.legs {
-		for _, ref := range refs {
-			if p := s.segment(int(ref.Part), leg).part; p != nil {
-				p.PrefetchStart(ref.Row)
-			}
-		}
-		for _, ref := range refs {
-			if p := s.segment(int(ref.Part), leg).part; p != nil {
-				p.PrefetchRow(ref.Row)
-			}
-		}
-	}
 }

@@ -2,15 +2,18 @@ package blockmax
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/winnow/winnow/internal/rows"
 )
 
 const (
-	// boundShift is where a candidate keeps its bound.
-	boundShift = 48
+	// A candidate is a row's bound, its granule's bound, and in the low half its place among all parts' rows.
+	boundShift, granuleBoundShift = 48, 32
 	// fetchRows is how many rows are fetched together for scoring.
 	fetchRows = 16
+	// rowsAhead is how many rows before its turn each is fetched.
+	rowsAhead = 3
 	// histogramBits gives the number of buckets by which the best candidates are picked.
 	histogramBits = 7
 )
@@ -61,32 +64,66 @@ func cutoffOf(pool []uint64, want int) int {
 // rescore offers the exact scores of the eligible candidates whose bounds still reach the threshold.
 func (s *Searcher) rescore(candidates []uint64) {
 	for len(candidates) > 0 {
-		s.refs = s.refs[:0]
+		s.refs, s.candidates = s.refs[:0], s.candidates[:0]
 		for ; len(candidates) > 0 && len(s.refs) < fetchRows; candidates = candidates[1:] {
-			place := candidates[0] & (1<<boundShift - 1)
+			place := uint32(candidates[0])
 			p := &s.parts[s.owners[place/regionRows]]
-			row := uint32(place - uint64(p.first)*rows.Granule)
-			if int(candidates[0]>>boundShift) >= s.need && s.admits(p, row) {
-				s.refs = append(s.refs, rows.Ref{Part: uint32(p.index), Row: row})
+			row := place - uint32(p.first)*rows.Granule
+			if _, offered := slices.BinarySearch(s.offered, place); !offered && int(candidates[0]>>boundShift) >= s.need && s.admits(p, row) {
+				s.refs, s.candidates = append(s.refs, rows.Ref{Part: uint32(p.index), Row: row}), append(s.candidates, candidates[0])
 			}
 		}
-		if s.offer(s.refs); len(candidates) > 0 && s.spent() {
+		if s.offer(s.refs, s.candidates); len(candidates) > 0 && s.spent() {
 			return
 		}
 	}
 }
 
-// offer scores eligible rows and offers those that match.
-func (s *Searcher) offer(refs []rows.Ref) {
-	s.Prefetch(refs)
-	for _, ref := range refs {
-		if total, matched := s.score(ref); matched {
-			s.top.Offer(total, ref)
-			if s.judge != s.top {
-				s.judge.Offer(total, ref)
-			}
+// offer scores eligible rows and offers those that match. candidates has one for each, if they came from the pool.
+func (s *Searcher) offer(refs []rows.Ref, candidates []uint64) {
+	s.fetchStarts(refs)
+	s.fetchRows(refs[:min(rowsAhead, len(refs))])
+	for i, ref := range refs {
+		if i+rowsAhead < len(refs) {
+			s.fetchRows(refs[i+rowsAhead:][:1])
+		}
+		total, matched := s.score(ref)
+		if !matched {
+			continue
+		}
+		if s.top.Offer(total, ref); s.judge != s.top {
+			s.judge.Offer(total, ref)
+		}
+		if s.approximate {
+			s.note(candidates[i], total)
 		}
 	}
 	s.meter.Rescored += len(refs)
 	s.tighten()
+}
+
+// Prefetch starts loading the rows that Score or LegScore will be asked for. It suits a few at a time.
+func (s *Searcher) Prefetch(refs []rows.Ref) {
+	s.fetchStarts(refs)
+	s.fetchRows(refs)
+}
+
+func (s *Searcher) fetchStarts(refs []rows.Ref) {
+	for _, ref := range refs {
+		for leg := range s.legs {
+			if p := s.segment(int(ref.Part), leg).part; p != nil {
+				p.PrefetchStart(ref.Row)
+			}
+		}
+	}
+}
+
+func (s *Searcher) fetchRows(refs []rows.Ref) {
+	for _, ref := range refs {
+		for leg := range s.legs {
+			if p := s.segment(int(ref.Part), leg).part; p != nil {
+				p.PrefetchRow(ref.Row)
+			}
+		}
+	}
 }

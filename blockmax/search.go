@@ -51,9 +51,13 @@ type Searcher struct {
 	query
 	granules
 	batch
-	costs []Cost
-	pool  []uint64 // candidates: a row's bound, then in the low 48 bits its place among all parts' rows
-	refs  []rows.Ref
+	estimator
+	deviations float64
+	scope      span // the regions being searched
+	candidates []uint64
+	costs      []Cost
+	pool       []uint64 // candidates
+	refs       []rows.Ref
 
 	options Options
 	meter   *work.Meter
@@ -67,35 +71,59 @@ type Searcher struct {
 
 // Search offers top the best rows for the prepared query. eligible has an entry for each part, or is nil.
 func (s *Searcher) Search(eligible []rows.Eligible, top *topk.Collector, options Options) Report {
-	s.options, s.top, s.judge, s.dropped, s.polled, s.pool = options, top, top, 0, 0, s.pool[:0]
+	s.options, s.top, s.dropped, s.polled, s.pool = options, top, 0, 0, s.pool[:0]
 	s.admit(eligible)
-	s.tighten()
+	s.entered = zeroed(s.entered, len(s.owners))
 	plan := s.choose()
-	s.start(plan)
-	if options.Apart && top.Plain() {
-		floor := top.Threshold()
-		for i := range s.parts {
-			s.judge = &s.own
-			s.own.Reset(anonymous{}, topk.Options{K: top.K(), Floor: floor})
-			s.tighten()
-			s.run(plan, s.parts[i:i+1])
-		}
-	} else {
-		s.run(plan, s.parts)
+	s.startEstimates(plan == BlockMax && options.Recall > 0 && options.Recall < 1 && len(s.ranked) > 0)
+	if s.approximate {
+		s.deviations = 0.4 - math.Log(1-options.Recall)*float64(allowanceSpread)/150
+	}
+	for again := true; again; again = s.retry() {
+		s.attempt(plan)
 	}
 	for i := range s.parts {
 		s.parts[i].admission = admission{}
 	}
 	s.bounded = false
-	s.judge = top
-	s.tighten()
-	exact := !s.meter.Cut && s.dropped < s.need && (plan == Enumerate || options.Slack <= 0)
+	exact := !s.meter.Cut && !s.guessed && s.active == len(s.ranked) && s.dropped < s.need && (plan == Enumerate || options.Slack <= 0)
 	return Report{Plan: plan, Exact: exact, Costs: s.costs}
+}
+
+func (s *Searcher) attempt(plan Plan) {
+	s.judgeBy(s.top)
+	if plan != Enumerate {
+		s.picked, s.scope = sized(s.picked, len(s.owners)*kernels.RegionGranules), span{0, len(s.owners)}
+		s.meter.Summaries += len(s.parts)
+		s.boundRare()
+	}
+	if plan == BlockMax {
+		if s.survey(); s.options.MaxParts > 0 || s.options.MaxRegions > 0 {
+			s.ration()
+		}
+	}
+	if !s.options.Apart || !s.top.Plain() {
+		s.run(plan, s.parts)
+		return
+	}
+	floor := s.top.Threshold()
+	for i := range s.parts {
+		s.own.Reset(anonymous{}, topk.Options{K: s.top.K(), Floor: floor})
+		s.judgeBy(&s.own)
+		s.run(plan, s.parts[i:i+1])
+	}
+	s.judgeBy(s.top)
+}
+
+func (s *Searcher) judgeBy(judge *topk.Collector) {
+	s.judge = judge
+	s.tighten()
 }
 
 func (s *Searcher) run(plan Plan, parts []part) {
 	if plan == BlockMax && len(parts) > 0 {
-		s.bestFirst(parts)
+		s.scope = span{parts[0].first / kernels.RegionGranules, parts[len(parts)-1].end / kernels.RegionGranules}
+		s.bestFirst()
 		return
 	}
 	for i := range parts {
@@ -116,7 +144,10 @@ func (s *Searcher) run(plan Plan, parts []part) {
 // tighten turns the threshold into units of bound. A row's bound is a whole number that is at least
 // its score in units, and at least one if it matches at all.
 func (s *Searcher) tighten() {
-	s.need = int(max(1, min(math.Ceil(Loosen(s.judge.Threshold(), s.options.Slack)/s.unit), math.MaxUint16+1)))
+	need := Loosen(s.judge.Threshold(), s.options.Slack)/s.unit - s.allowance()
+	if s.need = 1; need > 1 {
+		s.need = int(min(math.Ceil(need), math.MaxUint16+1))
+	}
 }
 
 // pollBytes is how much a search touches between two readings of the clock.

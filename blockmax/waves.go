@@ -1,8 +1,6 @@
 package blockmax
 
 import (
-	"math"
-
 	"github.com/winnow/winnow/kernels"
 )
 
@@ -10,41 +8,72 @@ var (
 	// firstWave is how many granules the first wave opens, beyond one for each hit wanted. They are
 	// opened with no threshold, to find one.
 	firstWave = 8
-	// waveGrowth is how many times larger each wave is than the last. Smaller waves keep nearer to
-	// the order of bounds; larger ones share more cache lines.
-	waveGrowth = 6
+	// waveGrowth is how many times more granules are open after each wave. Small waves keep nearer to
+	// the order of bounds; large ones share more cache lines.
+	waveGrowth = 5
+	// firstRegions is how many regions are expanded to learn where the first wave ends.
+	firstRegions = 24
 )
 
-// bestFirst opens the parts' granules in waves of falling bound, until none reaches the threshold.
-func (s *Searcher) bestFirst(parts []part) {
-	first, ceiling := parts[0].first, 0
-	bounds := s.bounds[first:parts[len(parts)-1].end]
-	for i := range parts {
-		ceiling = max(ceiling, min(parts[i].bound, math.MaxUint16))
+// bestFirst opens the granules of s.scope in waves of falling bound, until none reaches the threshold,
+// or until those left are unlikely to hold enough hits to matter to the recall asked for.
+func (s *Searcher) bestFirst() {
+	ceiling := 0 // no granule that is still shut has a larger bound
+	for region := s.scope.first; region < s.scope.end; region++ {
+		ceiling = max(ceiling, int(s.summits[region]), int(s.peaks[region]))
 	}
-	for want := firstWave + min(s.top.K(), len(bounds)); ceiling >= s.need && !s.meter.Cut; want = min(want*waveGrowth, len(bounds)) {
-		cutoff := waveCutoff(bounds, s.need, ceiling, want)
-		picked := s.picked[:kernels.SelectBounds(bounds, uint16(cutoff), s.picked)]
-		for i := 0; first > 0 && i < len(picked); i++ {
-			picked[i] += uint32(first)
+	if ceiling < s.need {
+		return
+	}
+	granules := (s.scope.end - s.scope.first) * kernels.RegionGranules
+	want := firstWave + min(s.top.K(), granules)
+	if s.options.Apart {
+		s.expand(s.need)
+	} else {
+		s.expand(search(s.need, ceiling, max(firstRegions, want), func(low int) int { return kernels.CountBounds(s.summits, s.scopeGroups(), uint16(low)) }))
+	}
+	s.ladder = s.ladder[:0]
+	for wave := 0; ceiling >= s.need && !s.meter.Cut; wave++ {
+		var cutoff int
+		if wave > 0 && s.approximate && s.judge.Full() {
+			if cutoff = s.estimatedCutoff(ceiling); cutoff > ceiling {
+				s.guessed = true
+				return
+			}
+		} else {
+			cutoff = s.waveCutoff(s.need, ceiling, want)
+			if s.expand(cutoff) > 0 && wave == 0 {
+				cutoff = s.waveCutoff(cutoff, ceiling, want)
+			}
 		}
-		s.open(picked, true)
+		s.open(s.picked[:kernels.SelectBounds(s.bounds, s.reaching(s.peaks, cutoff), uint16(cutoff), uint16(ceiling), s.picked)], true)
 		s.drain()
-		ceiling = cutoff - 1
+		ceiling, want = cutoff-1, min(want*waveGrowth, granules)
 	}
 }
 
-// waveCutoff returns a bound from low to high that about want granules reach, or low if not many more reach that.
-func waveCutoff(bounds []uint16, low, high, want int) int {
-	if low > 1 && kernels.CountBounds(bounds, uint16(low)) <= 3*want {
+// waveCutoff returns a bound from low to high that about want granules of expanded regions reach.
+func (s *Searcher) waveCutoff(low, high, want int) int {
+	// A cutoff that want regions reach is low enough, and leaves only those to count in.
+	if groups := s.scopeGroups(); s.scope.end-s.scope.first > 3*want && !s.options.Apart {
+		low = search(low, high, want, func(low int) int { return kernels.CountBounds(s.peaks, groups, uint16(low)) })
+	}
+	regions := s.reaching(s.peaks, low)
+	return search(low, high, want, func(low int) int { return kernels.CountBounds(s.bounds, regions, uint16(low)) })
+}
+
+// search returns a value from low to high at which count, which falls as its argument rises, is
+// about want; or low, if it is not much more there.
+func search(low, high, want int, count func(int) int) int {
+	if count(low) <= 2*want {
 		return low
 	}
 	for high-low > high/128 {
 		middle := (low + high + 1) / 2
-		switch count := kernels.CountBounds(bounds, uint16(middle)); {
-		case count > want+want/2:
+		switch n := count(middle); {
+		case n > want+want/2:
 			low = middle
-		case count < want-want/3:
+		case n < want-want/3:
 			high = middle - 1
 		default:
 			return middle

@@ -11,8 +11,6 @@ import (
 
 func init() {
 	family("sparse", func() {
-		prefetchItems()
-		prefetchBlocks()
 		prefetchBytes()
 		locateBlocks()
 		for _, t := range widths {
@@ -56,9 +54,9 @@ func (t target) splatWord(from Op) VecVirtual {
 	return v
 }
 
-// wordsAtLeast returns a bit for each of the 64 words at from that is at least cutoff.
-func (t target) wordsAtLeast(from Mem, cutoff VecVirtual) GPVirtual {
-	words, halves := t.loadWords(from), [2]GPVirtual{GP64(), GP64()}
+// wordsAtLeast returns a bit for each of 64 words that is at least cutoff. It overwrites them.
+func (t target) wordsAtLeast(words []VecVirtual, cutoff VecVirtual) GPVirtual {
+	halves := [2]GPVirtual{GP64(), GP64()}
 	for i, half := range halves {
 		if t.wide() {
 			mask := K()
@@ -88,7 +86,7 @@ func span(name string, size uint8) (start, end Register) {
 }
 
 // until emits a loop that runs at least once, moving at on by step until it reaches end.
-func until(label string, at, end Register, step int, body func()) {
+func until(label string, at Register, end Op, step int, body func()) {
 	Label(label)
 	body()
 	ADDQ(U32(step), at)
@@ -141,12 +139,22 @@ func addMaxima(t target) {
 	ret()
 }
 
+// eachRegion hands body the number of each region and its bounds.
+func (t target) eachRegion(body func(region GPVirtual, words []VecVirtual)) {
+	bounds := base("bounds")
+	at, end := span("regions", 4)
+	until("region", at, end, 4, func() {
+		region, offset := GP64(), GP64()
+		MOVL(Mem{Base: at}, region.As32())
+		IMUL3Q(U32(128), region, offset)
+		body(region, t.loadWords(Mem{Base: bounds, Index: offset, Scale: 1}))
+	})
+}
+
 func peaks(t target) {
-	t.kernel("Peaks", "func(peaks []uint16, bounds []uint16)", "writes the largest of each 64 bounds.")
+	t.kernel("Peaks", "func(peaks []uint16, bounds []uint16, regions []uint32)", "writes the largest bound of each region.")
 	out, ones := base("peaks"), t.splat(0xffffffff)
-	at, end := span("bounds", 2)
-	until("region", at, end, 128, func() {
-		words := t.loadWords(Mem{Base: at})
+	t.eachRegion(func(region GPVirtual, words []VecVirtual) {
 		peak, half := words[0], YMM()
 		for _, v := range words[1:] {
 			VPMAXUW(v, peak, peak)
@@ -160,19 +168,17 @@ func peaks(t target) {
 		VPXOR(ones.AsX(), half.AsX(), half.AsX())
 		VPHMINPOSUW(half.AsX(), half.AsX())
 		VPXOR(ones.AsX(), half.AsX(), half.AsX())
-		VPEXTRW(U8(0), half.AsX(), Mem{Base: out})
-		ADDQ(U8(2), out)
+		VPEXTRW(U8(0), half.AsX(), Mem{Base: out, Index: region, Scale: 2})
 	})
 	ret()
 }
 
 func countBounds(t target) {
-	t.kernel("CountBounds", "func(bounds []uint16, cutoff uint16) int", "counts the bounds that are at least cutoff.")
-	at, end := span("bounds", 2)
-	cutoff, count := t.splatWord(address("cutoff")), GP64()
+	t.kernel("CountBounds", "func(bounds []uint16, regions []uint32, low uint16) int", "counts the bounds that are at least low.")
+	low, count := t.splatWord(address("low")), GP64()
 	XORL(count.As32(), count.As32())
-	until("region", at, end, 128, func() {
-		bits := t.wordsAtLeast(Mem{Base: at}, cutoff)
+	t.eachRegion(func(_ GPVirtual, words []VecVirtual) {
+		bits := t.wordsAtLeast(words, low)
 		POPCNTQ(bits, bits)
 		ADDQ(bits, count)
 	})
@@ -181,13 +187,16 @@ func countBounds(t target) {
 }
 
 func selectBounds(t target) {
-	t.kernel("SelectBounds", "func(bounds []uint16, cutoff uint16, first int, out []uint32) int",
-		"writes first+i for each bound that is at least cutoff, and may write up to len(bounds) places.")
-	at, end := span("bounds", 2)
-	cutoff, position, out, count := t.splatWord(address("cutoff")), integer("first"), base("out"), GP64()
+	t.kernel("SelectBounds", "func(bounds []uint16, regions []uint32, less, least uint16, out []uint32) int",
+		"writes the place of each bound that, less the one value and wrapped, is at least the other.")
+	less, least, out, count := t.splatWord(address("less")), t.splatWord(address("least")), base("out"), GP64()
 	XORL(count.As32(), count.As32())
-	until("region", at, end, 128, func() {
-		bits, next := t.wordsAtLeast(Mem{Base: at}, cutoff), GP64()
+	t.eachRegion(func(position GPVirtual, words []VecVirtual) {
+		for _, v := range words {
+			VPSUBW(less, v, v)
+		}
+		bits, next := t.wordsAtLeast(words, least), GP64()
+		SHLL(U8(6), position.As32())
 		LEAQ(Mem{Base: out, Index: count, Scale: 4}, next)
 		found := GP64()
 		POPCNTQ(bits, found)
@@ -203,7 +212,6 @@ func selectBounds(t target) {
 		}
 		LEAQ(Mem{Base: next, Disp: 16}, next)
 		JNZ(LabelRef("four"))
-		ADDQ(U8(64), position)
 	})
 	Store(count, ReturnIndex(0))
 	ret()
@@ -223,7 +231,7 @@ func prune(t target) {
 		IMUL3Q(U32(128), slot, place)
 		least := t.splatWord(Mem{Base: rest, Index: slot, Scale: 2})
 		VPSUBUSW(least, need, least)
-		bits := t.wordsAtLeast(Mem{Base: sums, Index: place, Scale: 1}, least)
+		bits := t.wordsAtLeast(t.loadWords(Mem{Base: sums, Index: place, Scale: 1}), least)
 		ANDQ(Mem{Base: rows, Index: slot, Scale: 8}, bits)
 		MOVQ(bits, Mem{Base: rows, Index: slot, Scale: 8})
 		MOVL(item.As32(), Mem{Base: items, Index: count, Scale: 4})

@@ -14,6 +14,9 @@ const (
 	blockBytes  = 16
 )
 
+// blocksAhead is how many blocks before its turn each is fetched.
+const blocksAhead = 32
+
 // unpackTerm returns a term's offset and weight.
 func unpackTerm(term Register) (offset, weight GPVirtual) {
 	offset, weight = GP64(), GP64()
@@ -31,34 +34,31 @@ func granuleOf(item Register) GPVirtual {
 	return granule
 }
 
-func prefetchItems() {
-	avx2.kernel("PrefetchItems", "func(data []byte, terms []uint64, items []uint32, shift int)",
-		"fetches, for each term and item, the byte at the term's offset plus the granule shifted left.")
-	data, shift := base("data"), integer("shift")
-	term, termsEnd := span("terms", 8)
-	items, itemsEnd := span("items", 4)
-	until("term", term, termsEnd, 8, func() {
-		list, _ := unpackTerm(term)
-		ADDQ(data, list)
-		item := copyOf(items)
-		until("item", item, itemsEnd, 4, func() {
-			granule := granuleOf(item)
-			SHLXQ(shift, granule, granule)
-			PREFETCHT0(Mem{Base: list, Index: granule, Scale: 1})
-		})
-	})
-	RET()
+// entryOf returns where the entry of size bytes for a granule lies, less the offset of its list.
+// The entries follow the list's maxima.
+func entryOf(granule GPVirtual, size uint32) GPVirtual {
+	entry := GP64()
+	IMUL3Q(U32(size), granule, entry)
+	ADDQ(address("granules"), entry)
+	ADDQ(base("data"), entry)
+	return entry
 }
 
-func prefetchBlocks() {
-	avx2.kernel("PrefetchBlocks", "func(data []byte, blocks []byte)", "fetches the start of each block.")
-	data, at := base("data"), GP64()
-	block, end := span("blocks", 1)
-	until("block", block, end, blockBytes, func() {
-		MOVQ(Mem{Base: block}, at)
-		PREFETCHT0(Mem{Base: data, Index: at, Scale: 1})
-	})
-	RET()
+// laterItem returns the address of the item that is ahead places on, or of the last.
+func laterItem(item Register, end Op) GPVirtual {
+	later := GP64()
+	LEAQ(Mem{Base: item, Index: integer("ahead"), Scale: 4, Disp: 4}, later)
+	CMPQ(later, end)
+	CMOVQHI(end, later)
+	SUBQ(U8(4), later)
+	return later
+}
+
+// spilled returns a stack slot that holds r.
+func spilled(r Register) Mem {
+	slot := AllocLocal(8)
+	MOVQ(r, slot)
+	return slot
 }
 
 func prefetchBytes() {
@@ -71,90 +71,94 @@ func prefetchBytes() {
 
 func locateBlocks() {
 	avx2.kernel("LocateBlocks",
-		"func(rest *uint16, data []byte, granules int, postings int, terms []uint64, items []uint32, out []byte) int",
-		"writes and fetches each block that is not empty, and takes its maximum from rest.")
-	termsEnd, dataStart := AllocLocal(8), AllocLocal(8)
-	term, end := span("terms", 8)
-	MOVQ(end, termsEnd)
-	MOVQ(base("data"), dataStart)
-	rest, out := integer("rest"), base("out")
-
-	Label("term")
-	maxima, weight := unpackTerm(term)
-	ADDQ(dataStart, maxima)
-	low, high, postings := integer("granules"), GP64(), integer("postings")
-	LEAQ(Mem{Base: low, Index: low, Scale: 2, Disp: 2}, high)
-	for _, r := range []Register{low, high, postings} {
-		ADDQ(maxima, r)
-	}
-	item, itemsEnd := span("items", 4)
+		"func(rest *uint16, data []byte, granules int, postings int, terms []uint64, items []uint32, ahead int, out []byte) int",
+		"writes each block that is not empty, and takes its maximum from rest.")
+	_, end := span("terms", 8)
+	termsEnd := spilled(end)
+	item, end := span("items", 4)
+	itemsEnd, out := spilled(end), base("out")
 	until("item", item, itemsEnd, 4, func() {
-		granule, slot, bound := granuleOf(item), GP64(), GP64()
+		later, maximum, high, row := entryOf(granuleOf(laterItem(item, itemsEnd)), 2), granuleOf(item), GP64(), GP32()
+		low, granules := entryOf(maximum, 2), integer("granules")
+		MOVQ(maximum, high)
+		SHRL(U8(10), high.As32())
+		LEAQ(Mem{Base: granules, Index: granules, Scale: 2, Disp: 2}, granules)
+		LEAQ(Mem{Base: granules, Index: high, Scale: 4}, high)
+		data := base("data")
+		ADDQ(data, high)
+		ADDQ(data, maximum)
+		MOVBLZX(Mem{Base: item}, row)
+		SHLL(U8(6+16), row)
+		term, taken := base("terms"), GP32()
+		XORL(taken, taken)
+		until("term", term, termsEnd, 8, func() {
+			list, weight := unpackTerm(term)
+			PREFETCHT0(Mem{Base: later, Index: list, Scale: 1})
+			MOVL(weight.As32(), Mem{Base: out, Disp: blockWeight})
+			bound := GP32()
+			MOVBLZX(Mem{Base: maximum, Index: list, Scale: 1}, bound)
+			IMULL(weight.As32(), bound)
+			ADDL(U32(511), bound)
+			SHRL(U8(9), bound)
+			ADDL(bound, taken)
+
+			before, count, first := GP64(), GP64(), GP64()
+			MOVWLZX(Mem{Base: low, Index: list, Scale: 1}, before.As32())
+			MOVBLZX(Mem{Base: low, Index: list, Scale: 1, Disp: 2}, count.As32())
+			SUBL(before.As32(), count.As32())
+			MOVBLZX(count.As8(), count.As32())
+			MOVL(Mem{Base: high, Index: list, Scale: 1}, first.As32())
+			SUBL(first.As32(), before.As32())
+			MOVWLZX(before.As16(), before.As32())
+			ADDQ(before, first)
+			ADDQ(address("postings"), list)
+			LEAQ(Mem{Base: list, Index: first, Scale: 2}, first)
+			MOVQ(first, Mem{Base: out})
+			MOVL(row, first.As32())
+			ORL(count.As32(), first.As32())
+			MOVL(first.As32(), Mem{Base: out, Disp: blockCount})
+			ADDL(U32(255), count.As32())
+			SHRL(U8(4), count.As32())
+			ANDL(U8(blockBytes), count.As32())
+			ADDQ(count, out)
+		})
+		slot := GP64()
 		MOVBLZX(Mem{Base: item}, slot.As32())
-		MOVBLZX(Mem{Base: maxima, Index: granule, Scale: 1}, bound.As32())
-		IMULL(weight.As32(), bound.As32())
-		ADDL(U32(511), bound.As32())
-		SHRL(U8(9), bound.As32())
-		SUBW(bound.As16(), Mem{Base: rest, Index: slot, Scale: 2})
-		SHLL(U8(6+16), slot.As32())
-
-		first, count := GP64(), GP64()
-		MOVWLZX(Mem{Base: low, Index: granule, Scale: 2}, first.As32())
-		MOVWLZX(Mem{Base: low, Index: granule, Scale: 2, Disp: 2}, count.As32())
-		SUBL(first.As32(), count.As32())
-		ANDL(U32(255), count.As32())
-		ORL(count.As32(), slot.As32())
-		MOVL(slot.As32(), Mem{Base: out, Disp: blockCount})
-		MOVL(weight.As32(), Mem{Base: out, Disp: blockWeight})
-
-		SHRL(U8(10), granule.As32())
-		MOVL(Mem{Base: high, Index: granule, Scale: 4}, granule.As32())
-		SUBL(granule.As32(), first.As32())
-		MOVWLZX(first.As16(), first.As32())
-		ADDQ(granule, first)
-		LEAQ(Mem{Base: postings, Index: first, Scale: 2}, first)
-		// An empty block fetches a line that is in cache.
-		TESTL(count.As32(), count.As32())
-		CMOVQEQ(out, first)
-		PREFETCHT0(Mem{Base: first})
-		PREFETCHT0(Mem{Base: first, Disp: 31})
-		SUBQ(dataStart, first)
-		MOVQ(first, Mem{Base: out})
-		ADDL(U32(255), count.As32())
-		SHRL(U8(4), count.As32())
-		ANDL(U8(blockBytes), count.As32())
-		ADDQ(count, out)
+		SUBW(taken.As16(), Mem{Base: integer("rest"), Index: slot, Scale: 2})
 	})
-	ADDQ(U8(8), term)
-	CMPQ(term, termsEnd)
-	JB(LabelRef("term"))
-
 	SUBQ(base("out"), out)
 	SHRQ(U8(4), out)
 	Store(out, ReturnIndex(0))
 	RET()
 }
 
-// addBlocks decodes blocks a vector at a time into two queues, of places and of contributions, and
-// then adds those in one long loop. A loop for each block would end in a hard branch every few postings.
+// addBlocks decodes blocks 16 postings at a time into two queues, of places and of gains, and then adds
+// those in one long loop. A loop for each block would end in a hard branch every few postings. Each
+// gain is shifted to its half of a pair of sums, because Zen 3 stores 32 bits twice as fast as 16.
 func addBlocks(t target) {
 	const (
-		queued   = 384               // postings from which the queues are emptied
-		capacity = queued + 256 + 32 // and a block more, and a vector
+		queued   = 128               // postings from which the queues are emptied
+		capacity = queued + 256 + 16 // and a block more, and a vector
 	)
-	t.kernel("AddBlocks", "func(sums *uint16, data []byte, blocks []byte)",
-		"adds the postings of the blocks that lie within data. It reads up to a vector past them.")
-	places, gains := AllocLocal(2*capacity), AllocLocal(2*capacity)
-	queue := func(m Mem, at Register, skip int) Mem { return m.Offset(2*skip).Idx(at, 2) }
+	t.kernel("AddBlocks", "func(sums *uint16, data []byte, blocks []byte) int",
+		"adds the postings of the blocks that lie within data, and counts them. It reads up to 32 bytes past them.")
+	places, gains := AllocLocal(2*capacity), AllocLocal(4*capacity)
 	sums, data, size := integer("sums"), base("data"), length("data")
 	block, blocksEnd := span("blocks", 1)
-	zero, rowBits, slotBits, impactBits := t.zero(), t.splat(63*0x10001), t.splat(0x3fff*0x10001), t.splat(0x7f80*0x10001)
-	filled := GP64()
+	zero, pairBits, slotBits, impactBits := avx2.zero(), avx2.splat(62*0x10001), avx2.splat(0x3fc0*0x10001), avx2.splat(0x7f80*0x10001)
+	one, filled, total := t.splat(1), GP64(), GP64()
+	XORL(total.As32(), total.As32())
 
 	Label("fill")
 	XORL(filled.As32(), filled.As32())
 	Label("block")
 	at, count, stop := GP64(), GP64(), GP64()
+	LEAQ(Mem{Base: block, Disp: blocksAhead * blockBytes}, at)
+	CMPQ(at, blocksEnd)
+	CMOVQCC(block, at)
+	MOVQ(Mem{Base: at}, at)
+	PREFETCHT0(Mem{Base: data, Index: at, Scale: 1})
+	PREFETCHT0(Mem{Base: data, Index: at, Scale: 1, Disp: 31})
 	MOVQ(Mem{Base: block}, at)
 	MOVBLZX(Mem{Base: block, Disp: blockCount}, count.As32())
 	LEAQ(Mem{Base: at, Index: count, Scale: 2}, stop)
@@ -162,21 +166,42 @@ func addBlocks(t target) {
 	JA(LabelRef("next"))
 	CMPQ(stop, size)
 	JA(LabelRef("next"))
-	first, weight := t.splatWord(Mem{Base: block, Disp: blockRow}), t.splatWord(Mem{Base: block, Disp: blockWeight})
-	t.and(slotBits, first, first)
+	first, weight := avx2.splatWord(Mem{Base: block, Disp: blockRow}), avx2.splatWord(Mem{Base: block, Disp: blockWeight})
+	VPAND(slotBits, first, first)
 	VPSUBW(weight, zero, weight)
 	to := copyOf(filled)
 	ADDQ(count, filled)
-	until("vector", at, stop, t.bytes, func() {
-		postings, place := t.load(Mem{Base: data, Index: at, Scale: 1}), t.vec()
-		t.and(rowBits, postings, place)
-		t.or(first, place, place)
-		t.move(place, queue(places, to, 0))
-		VPSRLW(U8(1), postings, postings)
-		t.and(impactBits, postings, postings)
-		VPMULHW(weight, postings, postings)
-		t.move(postings, queue(gains, to, 0))
-		ADDQ(U8(t.bytes/2), to)
+	until("vector", at, stop, 32, func() {
+		postings, place, gain := avx2.load(Mem{Base: data, Index: at, Scale: 1}), YMM(), YMM()
+		VPAND(pairBits, postings, place)
+		VPOR(first, place, place)
+		VMOVDQU(place, places.Idx(to, 2))
+		if !t.wide() {
+			VPERMQ(U8(0xd8), postings, postings) // the order that unpacking undoes
+		}
+		VPSRLW(U8(1), postings, gain)
+		VPAND(impactBits, gain, gain)
+		VPMULHW(weight, gain, gain)
+		VPSUBW(gain, zero, gain)
+		if t.wide() {
+			wide, rows, odd := ZMM(), ZMM(), K()
+			VPMOVZXWD(gain, wide)
+			VPMOVZXWD(postings, rows)
+			VPTESTMD(one, rows, odd)
+			VPSLLD(U8(16), wide, odd, wide)
+			t.move(wide, gains.Idx(to, 4))
+		} else {
+			odd, even := YMM(), YMM()
+			VPSLLW(U8(15), postings, odd)
+			VPSRAW(U8(15), odd, odd)
+			VPANDN(gain, odd, even)
+			VPAND(gain, odd, odd)
+			VPUNPCKLWD(odd, even, gain)
+			VMOVDQU(gain, gains.Idx(to, 4))
+			VPUNPCKHWD(odd, even, gain)
+			VMOVDQU(gain, gains.Offset(32).Idx(to, 4))
+		}
+		ADDQ(U8(16), to)
 	})
 	Label("next")
 	ADDQ(U8(blockBytes), block)
@@ -186,28 +211,30 @@ func addBlocks(t target) {
 	JB(LabelRef("block"))
 
 	Label("empty")
-	t.move(zero, queue(places, filled, 0))
-	t.move(zero, queue(gains, filled, 0))
+	ADDQ(filled, total)
+	VMOVDQU(zero, places.Idx(filled, 2))
+	VMOVDQU(zero, gains.Idx(filled, 4))
 	done := GP64()
 	XORL(done.As32(), done.As32())
-	until("add", done, filled, 4, func() {
-		for i := range 4 {
+	until("add", done, filled, 8, func() {
+		for i := range 8 {
 			place, gain := GP64(), GP32()
-			MOVWLZX(queue(places, done, i), place.As32())
-			MOVWLZX(queue(gains, done, i), gain)
-			SUBW(gain.As16(), Mem{Base: sums, Index: place, Scale: 2})
+			MOVWLZX(places.Offset(2*i).Idx(done, 2), place.As32())
+			MOVL(gains.Offset(4*i).Idx(done, 4), gain)
+			ADDL(gain, Mem{Base: sums, Index: place, Scale: 2})
 		}
 	})
 	CMPQ(block, blocksEnd)
 	JB(LabelRef("fill"))
+	Store(total, ReturnIndex(0))
 	ret()
 }
 
 func addNibbles(t target) {
 	const nibbleStep = 1<<22*32/(15*512) + 1
-	t.kernel("AddNibbles", "func(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32)",
+	t.kernel("AddNibbles", "func(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32, ahead int)",
 		"adds each term's nibbles to the sums of each item, and takes its maximum from rest.")
-	sums, rest, granules := integer("sums"), integer("rest"), integer("granules")
+	sums := integer("sums")
 	terms, termsEnd := span("terms", 8)
 	item, itemsEnd := span("items", 4)
 	// Each nibble moves to bits 11 to 14 of its word.
@@ -217,18 +244,16 @@ func addNibbles(t target) {
 		t.move(table(by11, by11, by11, by11, by11, by11, by11, by11, by7, by7, by7, by7, by7, by7, by7, by7), raise)
 	}
 	until("item", item, itemsEnd, 4, func() {
-		maximum, nibbles, place := granuleOf(item), GP64(), GP64()
-		IMUL3Q(U32(32), maximum, nibbles)
-		ADDQ(granules, nibbles)
-		data := base("data")
-		ADDQ(data, maximum)
-		ADDQ(data, nibbles)
+		later, maximum, place := entryOf(granuleOf(laterItem(item, itemsEnd)), 32), granuleOf(item), GP64()
+		nibbles := entryOf(maximum, 32)
+		ADDQ(base("data"), maximum)
 		MOVBLZX(Mem{Base: item}, place.As32())
 		SHLL(U8(7), place.As32())
 		tally, term, taken := t.loadWords(Mem{Base: sums, Index: place, Scale: 1}), copyOf(terms), GP32()
 		XORL(taken, taken)
 		until("term", term, termsEnd, 8, func() {
 			list, product := unpackTerm(term)
+			PREFETCHT0(Mem{Base: later, Index: list, Scale: 1})
 			words := t.vec()
 			if t.wide() {
 				VBROADCASTI64X4(Mem{Base: nibbles, Index: list, Scale: 1}, words)
@@ -261,7 +286,7 @@ func addNibbles(t target) {
 			}
 		})
 		MOVBLZX(Mem{Base: item}, place.As32())
-		SUBW(taken.As16(), Mem{Base: rest, Index: place, Scale: 2})
+		SUBW(taken.As16(), Mem{Base: integer("rest"), Index: place, Scale: 2})
 		SHLL(U8(7), place.As32())
 		t.storeWords(tally, Mem{Base: sums, Index: place, Scale: 1})
 	})

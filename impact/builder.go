@@ -9,6 +9,8 @@ import (
 
 // Source is rows that Write can read: a *Builder or a *Part. Rows past its end are empty.
 type Source interface {
+	// Kind returns the kind of the basis type.
+	Kind() Kind
 	// Rows returns the number of rows.
 	Rows() int
 	// elements returns how many codes the source has; key returns the element behind one.
@@ -48,6 +50,9 @@ type Builder struct {
 
 // NewBuilder returns an empty Builder.
 func NewBuilder(kind Kind) *Builder { return &Builder{kind: kind, codes: map[string]uint32{}} }
+
+// Kind returns the kind of the basis type.
+func (b *Builder) Kind() Kind { return b.kind }
 
 // Rows returns the number of rows staged.
 func (b *Builder) Rows() int { return len(b.rows) }

@@ -26,12 +26,16 @@ const (
 	Full
 )
 
+// cutoffs are the reciprocals of the shares of rows from which a list is Common, and Full.
+type cutoffs struct{ common, full uint64 }
+
+// ladder goes from the smallest part to the fastest. Common costs three bytes a granule and spares
+// each query a pass over the list's blocks; Full costs 33, and decodes with no scatter.
+var ladder = [...]cutoffs{{192, 16}, {256, 18}, {320, 21}, {400, 24}, {600, 28}, {1024, 32}}
+
 const (
-	// commonShare is the reciprocal of the share of rows from which a list is Common. That costs
-	// three bytes a granule, and spares each query a pass over the list's blocks.
-	commonShare = 192
-	// fullShare is the same for Full, which costs 33 bytes a granule and decodes with no scatter.
-	fullShare = 16
+	// postingBudget is the size that a part may grow to by climbing the ladder, in bytes a posting.
+	postingBudget = 11.4
 	// fewPostings stay Rare in any part: the other forms are padded to cache lines.
 	fewPostings = 48
 	// headBytes precede a list's key: code, rows, peak, blocks and form, and the key's length.
@@ -84,14 +88,38 @@ func (p *Part) readHead(offset uint64, list *List) []byte {
 // A posting is a row and its impact, while a part is built.
 func granuleOf(posting uint32) uint32 { return posting >> 8 / rows.Granule }
 
+func (c cutoffs) form(postings, rows uint64) Form {
+	switch {
+	case postings > fewPostings && postings*c.full >= rows:
+		return Full
+	case postings > fewPostings && postings*c.common >= rows:
+		return Common
+	}
+	return Rare
+}
+
+// chooseCutoffs climbs the ladder as far as the budget goes. The rows must have been written.
+func (w *writer) chooseCutoffs() {
+	const elementBytes, rareBytes = 40, 5 // about: a dictionary entry and head; a posting and its share of a Rarity
+	granules := uint64(regionsOf(int(w.Rows)) * kernels.RegionGranules)
+	fixed := w.offset() + 8*w.Rows + elementBytes*uint64(len(w.keys))
+	w.cutoffs = ladder[0]
+	for _, c := range ladder[1:] {
+		size := fixed
+		for _, total := range w.totals {
+			n := uint64(total)
+			size += [...]uint64{Rare: rareBytes * n, Common: 3*granules + 2*n, Full: 33 * granules}[c.form(n, w.Rows)]
+		}
+		if float64(size) > postingBudget*float64(w.Postings) {
+			return
+		}
+		w.cutoffs = c
+	}
+}
+
 // appendList writes the list of one element.
 func (w *writer) appendList(code uint32, postings []uint32) {
-	form := Rare
-	if n := uint64(len(postings)); n > fewPostings && n*fullShare >= w.Rows {
-		form = Full
-	} else if n > fewPostings && n*commonShare >= w.Rows {
-		form = Common
-	}
+	form := w.cutoffs.form(uint64(len(postings)), w.Rows)
 	blocks := uint32(1)
 	for i := 1; i < len(postings); i++ {
 		if granuleOf(postings[i]) != granuleOf(postings[i-1]) {

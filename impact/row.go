@@ -28,9 +28,6 @@ func (w *writer) writeRows(ctx context.Context) error {
 	starts := make([]uint64, 0, len(w.order)+1)
 	var scratch, joint, wide []entry
 	for row := range w.order {
-		if row%shareRows == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
 		entries, codes := w.row(row, &scratch)
 		starts = append(starts, uint64(len(entries))<<offsetBits|w.offset())
 		if w.lengths != nil {
@@ -55,10 +52,13 @@ func (w *writer) writeRows(ctx context.Context) error {
 				buffer = le.AppendUint32(buffer, math.Float32bits(e.value))
 			}
 		}
-		w.buffer = buffer
-		w.spill(flushBytes)
+		if w.buffer = buffer; len(buffer) >= flushBytes || row == len(w.order)-1 {
+			w.spill()
+			if w.report("writing rows", row+1, len(w.order)); ctx.Err() != nil {
+				return ctx.Err()
+			}
+		}
 	}
-	w.spill(0)
 	section.Put(w.out, startsSection, append(starts, w.offset()))
 	return nil
 }

@@ -16,7 +16,7 @@ const (
 	passPostings = 48 << 20
 	// maxShares caps the ranges of rows that are inverted side by side; each has a counter for every element.
 	maxShares = 8
-	// shareRows is the fewest rows that are worth a share, and how often a share looks for cancellation.
+	// shareRows is the fewest rows that are worth a share, and how many a share takes between reports of progress.
 	shareRows = 4096
 	// flushBytes is how much output is gathered before it goes to the section.
 	flushBytes = 1 << 18
@@ -30,7 +30,8 @@ type writer struct {
 	out     section.Writer
 	buffer  []byte
 	scratch []byte
-	written uint64     // bytes of the open section that have left buffer
+	written uint64 // bytes of the open section that have left buffer
+	cutoffs cutoffs
 	lengths []uint32   // of each row of text
 	counts  [][]uint32 // for each share of the rows, how many of them hold each element
 	totals  []uint32   // the sum of counts
@@ -62,6 +63,7 @@ func Write(ctx context.Context, crew work.Crew, out section.Writer, basis Basis,
 	if err := w.writeRows(ctx); err != nil {
 		return err
 	}
+	w.chooseCutoffs()
 	if err := w.writeLists(ctx); err != nil {
 		return err
 	}
@@ -69,24 +71,36 @@ func Write(ctx context.Context, crew work.Crew, out section.Writer, basis Basis,
 	return nil
 }
 
-// eachRow visits the rows, those of one share in order and on one goroutine.
-func (w *writer) eachRow(ctx context.Context, visit func(share, row int, entries []entry, codes []uint32)) error {
-	size := (len(w.order) + len(w.counts) - 1) / len(w.counts)
-	return w.crew.Split(ctx, "", len(w.counts), 1, func(_, share, _ int) {
-		var scratch []entry
-		for row := share * size; row < min((share+1)*size, len(w.order)); row++ {
-			if row%shareRows == 0 && ctx.Err() != nil {
-				return
+// eachRow visits the rows, those of one share in order and on one goroutine at a time.
+func (w *writer) eachRow(ctx context.Context, stage string, visit func(share, row int, entries []entry, codes []uint32)) error {
+	shares := len(w.counts)
+	size, scratches := (len(w.order)+shares-1)/shares, make([][]entry, shares)
+	for first := 0; first < size; first += shareRows {
+		end := min(first+shareRows, size)
+		if err := w.crew.Split(ctx, "", shares, 1, func(_, share, _ int) {
+			scratch := scratches[share]
+			for row := share*size + first; row < min(share*size+end, len(w.order)); row++ {
+				entries, codes := w.row(row, &scratch)
+				visit(share, row, entries, codes)
 			}
-			entries, codes := w.row(row, &scratch)
-			visit(share, row, entries, codes)
+			scratches[share] = scratch
+		}); err != nil {
+			return err
 		}
-	})
+		w.report(stage, end, size)
+	}
+	return nil
+}
+
+func (w *writer) report(stage string, done, total int) {
+	if w.crew.Progress != nil {
+		w.crew.Progress(stage, done, total)
+	}
 }
 
 func (w *writer) measureText(ctx context.Context) error {
 	w.lengths = make([]uint32, len(w.order))
-	err := w.eachRow(ctx, func(_, row int, entries []entry, _ []uint32) {
+	err := w.eachRow(ctx, "measuring text", func(_, row int, entries []entry, _ []uint32) {
 		length := uint64(0)
 		for _, e := range entries {
 			length += uint64(e.value)
@@ -130,7 +144,7 @@ func (w *writer) count(ctx context.Context) error {
 	for share := range w.counts {
 		w.counts[share], peaks[share] = make([]uint32, len(w.keys)), make([]float32, len(w.keys))
 	}
-	err := w.eachRow(ctx, func(share, row int, entries []entry, codes []uint32) {
+	err := w.eachRow(ctx, "counting elements", func(share, row int, entries []entry, codes []uint32) {
 		counts, peaks, weigher := w.counts[share], peaks[share], w.weigher(row)
 		for _, e := range entries {
 			code := codes[e.code]
@@ -194,7 +208,7 @@ func (w *writer) writeLists(ctx context.Context) error {
 	dictionary := newDictionary(len(w.keys))
 	postings := make([]uint32, min(w.Postings, passPostings))
 	scales := make([]float64, len(w.keys))
-	for first, done := 0, 0; first < len(w.keys); {
+	for first := 0; first < len(w.keys); {
 		end, size := first, uint32(0)
 		for ; end < len(w.keys) && size+w.totals[end] <= passPostings; end++ {
 			scales[end] = MaxImpact / float64(w.peaks[end])
@@ -202,7 +216,7 @@ func (w *writer) writeLists(ctx context.Context) error {
 				counts[end], size = size, size+counts[end]
 			}
 		}
-		err := w.eachRow(ctx, func(share, row int, entries []entry, codes []uint32) {
+		err := w.eachRow(ctx, "inverting rows", func(share, row int, entries []entry, codes []uint32) {
 			next, scales, weigher := w.counts[share][first:end], scales[first:end], w.weigher(row)
 			for _, e := range entries {
 				if i := codes[e.code] - uint32(first); i < uint32(len(next)) {
@@ -219,14 +233,12 @@ func (w *writer) writeLists(ctx context.Context) error {
 		for rest := postings; first < end; first++ {
 			dictionary.insert(uint32(first), Hash(w.keys[first]), w.offset())
 			w.appendList(uint32(first), rest[:w.totals[first]])
-			w.spill(flushBytes)
-			rest = rest[w.totals[first]:]
-		}
-		if done += int(size >> 10); w.crew.Progress != nil && w.Postings > passPostings {
-			w.crew.Progress("posting lists", done, max(done, int(w.Postings>>10)))
+			if rest = rest[w.totals[first]:]; len(w.buffer) >= flushBytes || first == end-1 {
+				w.spill()
+				w.report("writing lists", first+1, len(w.keys))
+			}
 		}
 	}
-	w.spill(0)
 	section.Put(w.out, slotsSection, dictionary.slots)
 	section.Put(w.out, placesSection, dictionary.places)
 	return nil
@@ -240,12 +252,10 @@ func (w *writer) begin(name string) {
 // offset returns where in the open section the next byte goes.
 func (w *writer) offset() uint64 { return w.written + uint64(len(w.buffer)) }
 
-// spill empties the buffer if it holds at least size bytes.
-func (w *writer) spill(size int) {
-	if len(w.buffer) >= size {
-		w.out.Append(w.buffer)
-		w.written, w.buffer = w.offset(), w.buffer[:0]
-	}
+// spill empties the buffer.
+func (w *writer) spill() {
+	w.out.Append(w.buffer)
+	w.written, w.buffer = w.offset(), w.buffer[:0]
 }
 
 // extend adds n zero bytes to the buffer and returns them.

@@ -51,12 +51,15 @@ type Postings struct {
 
 // Block is the postings of one term in one granule.
 type Block struct {
-	At     uint64 // their offset in Postings.Data
-	Count  uint8
-	_      uint8
-	Row    uint16 // the granule's first place in Tally.Sums: 64 times its slot
-	Weight uint16
-	_      uint16
+	// At is their offset in Postings.Data.
+	At uint64
+	// Shape is their count in bits 0 to 7, the granule's slot from bit 22, and the weight from bit 32.
+	Shape uint64
+}
+
+// BlockShape returns a Block's Shape.
+func BlockShape(count, slot uint8, weight uint16) uint64 {
+	return uint64(count) | uint64(slot)<<22 | uint64(weight)<<32
 }
 
 // Tally holds upper bounds for the rows of some granules, while terms are added one by one.
@@ -67,6 +70,8 @@ type Tally struct {
 	Rest [Slots]uint16
 	// Rows is, for each slot, the mask of the rows still in the running.
 	Rows [Slots]uint64
+
+	touched byte // keeps the loads of the Touch methods from being optimised away
 }
 
 // within reports whether data has size bytes from the start of each term, whose weight is in range.
@@ -93,34 +98,8 @@ func (p Postings) postingsStart() int { return 3*p.Granules + 2 + 4*(p.Granules/
 // termPiece is the most terms in one assembly call.
 const termPiece = blockPiece / Slots
 
-// PrefetchOffsets starts loading what LocateBlocks will read.
-func (p Postings) PrefetchOffsets(terms []Term, items []Item) { p.prefetch(terms, items, 1) }
-
-// PrefetchNibbles starts loading what AddNibbles will read.
-func (p Postings) PrefetchNibbles(terms []Term, items []Item) { p.prefetch(terms, items, 5) }
-
-// prefetch needs no checks: a prefetch of any address is harmless.
-//
-//go:noinline
-func (p Postings) prefetch(terms []Term, items []Item, shift int) {
-	if len(terms) > 0 && len(items) > 0 && x86() {
-		asm.PrefetchItemsAVX2(p.Data[p.Granules:], terms[:min(len(terms), blockPiece/len(items)+1)], items, shift)
-	}
-}
-
-// PrefetchBlocks starts loading what AddBlocks will read.
-func (p Postings) PrefetchBlocks(blocks []Block) {
-	if len(blocks) > 0 && x86() {
-		asm.PrefetchBlocksAVX2(p.Data, view.Bytes(blocks[:min(len(blocks), blockPiece)]))
-	}
-}
-
-// PrefetchBytes starts loading b, or its first few kilobytes.
-func PrefetchBytes(b []byte) {
-	if len(b) > 0 && x86() {
-		asm.PrefetchBytesAVX2(b[:min(len(b), 4<<10)])
-	}
-}
+// itemsAhead is how many items before its turn each is fetched.
+func itemsAhead(terms []Term) int { return int(linesAhead/uint32(min(len(terms), termPiece))) + 1 }
 
 // x86 reports whether the kernels that are the same at both x86 levels run.
 func x86() bool {
@@ -129,7 +108,7 @@ func x86() bool {
 }
 
 // LocateBlocks writes to out the blocks that are not empty of each term, a list of blocks, in each
-// item, starts loading them, and returns how many there are. It takes the Contribution of each
+// item, item by item, and returns how many there are. It takes the Contribution of each
 // granule's maximum from t.Rest. out needs room for every pair of a term and an item.
 func (p Postings) LocateBlocks(t *Tally, terms []Term, items []Item, out []Block) int {
 	if len(terms) == 0 || len(items) == 0 {
@@ -147,56 +126,61 @@ func (p Postings) LocateBlocks(t *Tally, terms []Term, items []Item, out []Block
 //go:noinline
 func (p Postings) locateBlocksPiece(t *Tally, terms []Term, items []Item, out []Block) int {
 	if x86() {
-		return asm.LocateBlocksAVX2(&t.Rest[0], p.Data, p.Granules, p.postingsStart(), terms, items, view.Bytes(out))
+		return asm.LocateBlocksAVX2(&t.Rest[0], p.Data, p.Granules, p.postingsStart(), terms, items, itemsAhead(terms), view.Bytes(out))
 	}
 	return p.locateBlocksGeneric(t, terms, items, out)
 }
 
 func (p Postings) locateBlocksGeneric(t *Tally, terms []Term, items []Item, out []Block) int {
 	count := 0
-	for _, term := range terms {
-		maxima := p.Data[term>>16:]
-		low, high, postings := maxima[p.Granules:], maxima[3*p.Granules+2:], term>>16+uint64(p.postingsStart())
-		for _, item := range items {
-			granule, slot := item>>8, uint8(item)
+	for _, item := range items {
+		granule, slot := item>>8, uint8(item)
+		for _, term := range terms {
+			maxima := p.Data[term>>16:]
+			low, high, postings := maxima[p.Granules:], maxima[3*p.Granules+2:], term>>16+uint64(p.postingsStart())
 			t.Rest[slot] -= Contribution(uint32(maxima[granule]), uint16(term))
 			pair, base := binary.LittleEndian.Uint32(low[2*granule:]), binary.LittleEndian.Uint32(high[granule/OffsetStride*4:])
 			before, n := uint64(base)+uint64(uint16(pair-base)), uint8(pair>>16-pair)
-			out[count] = Block{At: postings + 2*before, Count: n, Row: uint16(slot) * granuleRows, Weight: uint16(term)}
+			out[count] = Block{postings + 2*before, BlockShape(n, slot, uint16(term))}
 			count += (int(n) + 255) >> 8
 		}
 	}
 	return count
 }
 
-// AddBlocks adds the Contribution of each posting of each block to t.Sums. Sums wrap. A block that is
-// not followed by 64 bytes of p.Data is skipped, and weights must not exceed MaxWeight.
-func (p Postings) AddBlocks(t *Tally, blocks []Block) {
+// AddBlocks adds the Contribution of each posting of each block to t.Sums, and returns how many
+// postings there were. No sum may overflow. A block that is not followed by 64 bytes of p.Data is skipped.
+// Weights must not exceed MaxWeight.
+func (p Postings) AddBlocks(t *Tally, blocks []Block) (postings int) {
 	for at := 0; at < len(blocks) && len(p.Data) >= overread; at += blockPiece {
-		p.addBlocksPiece(t, blocks[at:min(at+blockPiece, len(blocks))])
+		postings += p.addBlocksPiece(t, blocks[at:min(at+blockPiece, len(blocks))])
 	}
+	return postings
 }
 
 //go:noinline
-func (p Postings) addBlocksPiece(t *Tally, blocks []Block) {
-	switch data := p.Data[:len(p.Data)-overread]; cpu.Active().Level {
+func (p Postings) addBlocksPiece(t *Tally, blocks []Block) int {
+	data := p.Data[:len(p.Data)-overread]
+	switch cpu.Active().Level {
 	case cpu.AVX512:
-		asm.AddBlocksAVX512(&t.Sums[0], data, view.Bytes(blocks))
+		return asm.AddBlocksAVX512(&t.Sums[0], data, view.Bytes(blocks))
 	case cpu.AVX2:
-		asm.AddBlocksAVX2(&t.Sums[0], data, view.Bytes(blocks))
-	default:
-		addBlocksGeneric(t, data, blocks)
+		return asm.AddBlocksAVX2(&t.Sums[0], data, view.Bytes(blocks))
 	}
+	return addBlocksGeneric(t, data, blocks)
 }
 
-func addBlocksGeneric(t *Tally, data []byte, blocks []Block) {
+func addBlocksGeneric(t *Tally, data []byte, blocks []Block) (postings int) {
 	for _, b := range blocks {
-		if size := 2 * uint64(b.Count); b.At <= uint64(len(data)) && size <= uint64(len(data))-b.At {
+		if size := 2 * uint64(uint8(b.Shape)); b.At <= uint64(len(data)) && size <= uint64(len(data))-b.At {
+			sums, weight := (*[granuleRows]uint16)(t.Sums[int(uint8(b.Shape>>22))*granuleRows:]), uint16(b.Shape>>32)
 			for _, posting := range view.As[[2]byte](data[b.At:][:size]) {
-				t.Sums[(b.Row|uint16(posting[0]%granuleRows))%uint16(len(t.Sums))] += Contribution(uint32(posting[1]), b.Weight)
+				sums[posting[0]%granuleRows] += Contribution(uint32(posting[1]), weight)
 			}
+			postings += int(size / 2)
 		}
 	}
+	return postings
 }
 
 // nibbleStep times a granule's maximum and a weight, over 2^22, is just over 32 times the
@@ -220,9 +204,9 @@ func (p Postings) AddNibbles(t *Tally, terms []Term, items []Item) {
 func (p Postings) addNibblesPiece(t *Tally, terms []Term, items []Item) {
 	switch cpu.Active().Level {
 	case cpu.AVX512:
-		asm.AddNibblesAVX512(&t.Sums[0], &t.Rest[0], p.Data, p.Granules, terms, items)
+		asm.AddNibblesAVX512(&t.Sums[0], &t.Rest[0], p.Data, p.Granules, terms, items, itemsAhead(terms))
 	case cpu.AVX2:
-		asm.AddNibblesAVX2(&t.Sums[0], &t.Rest[0], p.Data, p.Granules, terms, items)
+		asm.AddNibblesAVX2(&t.Sums[0], &t.Rest[0], p.Data, p.Granules, terms, items, itemsAhead(terms))
 	default:
 		p.addNibblesGeneric(t, terms, items)
 	}

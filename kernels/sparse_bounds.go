@@ -5,29 +5,35 @@ import (
 	"github.com/winnow/winnow/cpu"
 )
 
+// The kernels in this file work on the 16-bit bounds of granules, a region at a time. Each takes the
+// numbers of the regions to visit: region r is bounds[64r:64r+64].
+
 const (
 	// RegionGranules is how many granules make a region: one cache line of an element's maxima.
 	RegionGranules = 64
-	// boundPiece is the most bounds in one assembly call, and linePiece the most lines of maxima.
-	boundPiece = 64 << 10
-	linePiece  = 4 << 10
-	// linesAhead is about how many lines of maxima are being fetched at a time.
-	linesAhead = 48
+	// regionPiece is the most regions in one assembly call, and linePiece the most lines of maxima.
+	regionPiece = 1 << 10
+	linePiece   = 4 << 10
+	// linesAhead is about how many cache lines a kernel asks for before it needs them.
+	linesAhead = 32
 )
 
-// AddMaxima adds to bounds[64r+i], for each region r given and i below 64, the Contribution of each
-// term's maximum at 64r+i. Sums wrap.
+// reach returns where the last of the regions ends, which must be within bounds.
+func reach(bounds []uint16, regions []uint32) (end uint64) {
+	for _, region := range regions {
+		end = max(end, uint64(region)+1)
+	}
+	require(end*RegionGranules <= uint64(len(bounds)), "a region is out of range")
+	return end * RegionGranules
+}
+
+// AddMaxima adds to each bound the Contribution of each term's maximum at the same place. Sums wrap.
 func AddMaxima(bounds []uint16, data []byte, terms []Term, regions []uint32) {
-	if len(terms) == 0 || len(regions) == 0 {
+	if len(terms) == 0 {
 		return
 	}
-	last := uint32(0)
-	for _, region := range regions {
-		last = max(last, region)
-	}
-	end := (uint64(last) + 1) * RegionGranules
-	require(end <= uint64(len(bounds)) && within(terms, end, data), "AddMaxima got a region or term out of range")
-	for step := linePiece/len(terms) + 1; len(regions) > 0; regions = regions[min(step, len(regions)):] {
+	require(within(terms, reach(bounds, regions), data), "a term is out of range")
+	for step := int(linePiece/uint32(len(terms))) + 1; len(regions) > 0; regions = regions[min(step, len(regions)):] {
 		addMaximaPiece(bounds, data, terms, regions[:min(step, len(regions))])
 	}
 }
@@ -55,28 +61,28 @@ func addMaximaGeneric(bounds []uint16, data []byte, terms []Term, regions []uint
 	}
 }
 
-// Peaks sets peaks[r] to the largest of the 64 bounds from 64r on.
-func Peaks(peaks, bounds []uint16) {
-	require(len(bounds) == len(peaks)*RegionGranules, "Peaks needs 64 bounds for each peak")
-	for at := 0; at < len(bounds); at += boundPiece {
-		peaksPiece(peaks[at/RegionGranules:], bounds[at:min(at+boundPiece, len(bounds))])
+// Peaks sets peaks[r] to the largest bound of each region r.
+func Peaks(peaks, bounds []uint16, regions []uint32) {
+	require(reach(bounds, regions) <= uint64(len(peaks))*RegionGranules, "Peaks needs a place for each region")
+	for at := 0; at < len(regions); at += regionPiece {
+		peaksPiece(peaks, bounds, regions[at:min(at+regionPiece, len(regions))])
 	}
 }
 
 //go:noinline
-func peaksPiece(peaks, bounds []uint16) {
+func peaksPiece(peaks, bounds []uint16, regions []uint32) {
 	switch cpu.Active().Level {
 	case cpu.AVX512:
-		asm.PeaksAVX512(peaks, bounds)
+		asm.PeaksAVX512(peaks, bounds, regions)
 	case cpu.AVX2:
-		asm.PeaksAVX2(peaks, bounds)
+		asm.PeaksAVX2(peaks, bounds, regions)
 	default:
-		peaksGeneric(peaks, bounds)
+		peaksGeneric(peaks, bounds, regions)
 	}
 }
 
-func peaksGeneric(peaks, bounds []uint16) {
-	for region := range len(bounds) / RegionGranules {
+func peaksGeneric(peaks, bounds []uint16, regions []uint32) {
+	for _, region := range regions {
 		peak := uint16(0)
 		for _, bound := range (*[RegionGranules]uint16)(bounds[region*RegionGranules:]) {
 			peak = max(peak, bound)
@@ -85,63 +91,68 @@ func peaksGeneric(peaks, bounds []uint16) {
 	}
 }
 
-// CountBounds returns how many bounds are at least cutoff. Their number must be a multiple of 64.
-func CountBounds(bounds []uint16, cutoff uint16) int {
-	require(len(bounds)%RegionGranules == 0, "CountBounds needs a multiple of 64 bounds")
-	count := 0
-	for at := 0; at < len(bounds); at += boundPiece {
-		count += countBoundsPiece(bounds[at:min(at+boundPiece, len(bounds))], cutoff)
+// CountBounds returns how many bounds are at least low.
+func CountBounds(bounds []uint16, regions []uint32, low uint16) (count int) {
+	reach(bounds, regions)
+	for at := 0; at < len(regions); at += regionPiece {
+		count += countBoundsPiece(bounds, regions[at:min(at+regionPiece, len(regions))], low)
 	}
 	return count
 }
 
 //go:noinline
-func countBoundsPiece(bounds []uint16, cutoff uint16) int {
+func countBoundsPiece(bounds []uint16, regions []uint32, low uint16) int {
 	switch cpu.Active().Level {
 	case cpu.AVX512:
-		return asm.CountBoundsAVX512(bounds, cutoff)
+		return asm.CountBoundsAVX512(bounds, regions, low)
 	case cpu.AVX2:
-		return asm.CountBoundsAVX2(bounds, cutoff)
+		return asm.CountBoundsAVX2(bounds, regions, low)
 	}
-	return countBoundsGeneric(bounds, cutoff)
+	return countBoundsGeneric(bounds, regions, low)
 }
 
-func countBoundsGeneric(bounds []uint16, cutoff uint16) int {
+func countBoundsGeneric(bounds []uint16, regions []uint32, low uint16) int {
 	below := 0
-	for _, bound := range bounds {
-		below += int((uint32(bound) - uint32(cutoff)) >> 31)
+	for _, region := range regions {
+		for _, bound := range (*[RegionGranules]uint16)(bounds[region*RegionGranules:]) {
+			below += int((uint32(bound) - uint32(low)) >> 31)
+		}
 	}
-	return len(bounds) - below
+	return len(regions)*RegionGranules - below
 }
 
-// SelectBounds writes to out the positions of the bounds that are at least cutoff, in order, and
-// returns how many there are. The number of bounds must be a multiple of 64, and out as long.
-func SelectBounds(bounds []uint16, cutoff uint16, out []uint32) int {
-	require(len(bounds)%RegionGranules == 0 && len(out) >= len(bounds), "SelectBounds needs a multiple of 64 bounds, and as much room")
-	count := 0
-	for at := 0; at < len(bounds); at += boundPiece {
-		count += selectBoundsPiece(bounds[at:min(at+boundPiece, len(bounds))], cutoff, at, out[count:])
+// SelectBounds writes to out the places of the bounds from low to high, in order, and returns how
+// many there are. out needs room for every bound visited, and what lies past the result is undefined.
+func SelectBounds(bounds []uint16, regions []uint32, low, high uint16, out []uint32) (count int) {
+	reach(bounds, regions)
+	require(len(out)/RegionGranules >= len(regions), "SelectBounds needs room for every bound")
+	for at := 0; at < len(regions) && low <= high; at += regionPiece {
+		count += selectBoundsPiece(bounds, regions[at:min(at+regionPiece, len(regions))], high, high-low, out[count:])
 	}
 	return count
 }
 
+// selectBoundsPiece tests a range with one comparison: high − bound, wrapped, is at most width.
+//
 //go:noinline
-func selectBoundsPiece(bounds []uint16, cutoff uint16, first int, out []uint32) int {
+func selectBoundsPiece(bounds []uint16, regions []uint32, high, width uint16, out []uint32) int {
 	switch cpu.Active().Level {
 	case cpu.AVX512:
-		return asm.SelectBoundsAVX512(bounds, cutoff, first, out)
+		return asm.SelectBoundsAVX512(bounds, regions, high+1, ^width, out)
 	case cpu.AVX2:
-		return asm.SelectBoundsAVX2(bounds, cutoff, first, out)
+		return asm.SelectBoundsAVX2(bounds, regions, high+1, ^width, out)
 	}
-	return selectBoundsGeneric(bounds, cutoff, first, out)
+	return selectBoundsGeneric(bounds, regions, high, width, out)
 }
 
-func selectBoundsGeneric(bounds []uint16, cutoff uint16, first int, out []uint32) int {
+func selectBoundsGeneric(bounds []uint16, regions []uint32, high, width uint16, out []uint32) int {
 	count := 0
-	for i, bound := range bounds {
-		if bound >= cutoff {
-			out[count] = uint32(first + i)
-			count++
+	for _, region := range regions {
+		for i, bound := range (*[RegionGranules]uint16)(bounds[region*RegionGranules:]) {
+			if high-bound <= width {
+				out[count] = region*RegionGranules + uint32(i)
+				count++
+			}
 		}
 	}
 	return count
