@@ -107,12 +107,18 @@ func (e *Evaluator) paintCodes(n *node, out []uint64) {
 			shelf, gap := c.nearestShelf(code, len(out))
 			toggle(out[:len(shelf)], shelf)
 			c.flip(out, gap)
-			e.meter.Bytes += int64(len(shelf))*wordBytes + c.bytes(gap)
+			e.meter.Bytes += int64(len(shelf)) * wordBytes
+			e.countEntries(c, gap)
 		}
 	}
 }
 
 func (e *Evaluator) addRun(c *Column, r run, out []uint64) {
 	c.add(out, r)
+	e.countEntries(c, r)
+}
+
+func (e *Evaluator) countEntries(c *Column, r run) {
+	e.meter.Predicates += c.size(r)
 	e.meter.Bytes += c.bytes(r)
 }
