@@ -173,7 +173,7 @@ func build(ctx context.Context, dir string, c *Corpus, layout Layout) (Build, er
 	if err != nil {
 		return b, err
 	}
-	b.PeakHeap, b.Bytes, b.Parts = <-peak, info.Bytes, info.Parts
+	b.PeakHeap, b.Bytes, b.Parts, b.Structures = <-peak, info.Bytes, info.Parts, info.Structures
 	return b, ix.Close()
 }
 

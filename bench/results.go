@@ -54,6 +54,8 @@ type Build struct {
 	Bytes       int64   `json:"bytes,omitempty"`
 	Postings    int64   `json:"postings,omitempty"`
 	Parts       int     `json:"parts,omitempty"`
+	// Structures splits Bytes by what they hold.
+	Structures map[string]int64 `json:"structures,omitempty"`
 	// OpenMillis is the time to open the index from the page cache, and FirstMillis that of the
 	// first search after it.
 	OpenMillis  float64 `json:"open_millis,omitempty"`

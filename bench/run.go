@@ -193,7 +193,7 @@ func (w *Workload) time(ctx context.Context, ix *winnow.Index, trial Trial, limi
 		return m, err
 	}
 	// Whole rounds of the queries, so that each thread has the same work.
-	searches := int(min(throughputTime, limit).Seconds()*1e6/max(m.Mean, 1)) + 1
+	searches := min(int(min(throughputTime, limit).Seconds()*1e6/max(m.Mean, 1))+1, throughputRounds*len(queries))
 	queries = queries[:min(searches, len(queries))]
 	searches -= searches % len(queries)
 	one, allocs, err := throughput(ctx, ix, queries, 1, searches)

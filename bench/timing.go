@@ -92,8 +92,12 @@ func total(samples []Sample) (took time.Duration) {
 	return took
 }
 
-// throughputTime is how long each thread searches for: longer is steadier.
-const throughputTime = 300 * time.Millisecond
+// Each thread searches for throughputTime, or for throughputRounds of the queries if that is
+// sooner. More of either is steadier.
+const (
+	throughputTime   = 300 * time.Millisecond
+	throughputRounds = 30
+)
 
 // throughput gives the searches a second of that many threads, and the allocations of a search.
 func throughput(ctx context.Context, ix *winnow.Index, queries []winnow.Query, threads, searches int) (rate, allocs float64, err error) {

@@ -76,7 +76,14 @@ func publishStudy(docs string) error {
 	if err := load(filepath.Join(dir, "study.json"), &s); err != nil || s.Sizes == nil {
 		return err
 	}
-	return errors.Join(s.Write(dir), splice(filepath.Join(docs, "study.md"), s.Tables()))
+	var own bench.Results
+	if err := load(filepath.Join(docs, "benchmarks", "winnow.json"), &own); err != nil {
+		return err
+	}
+	bySize(&own)
+	tables := s.Tables()
+	tables["estimate"] = estimateTable(&s, own)
+	return errors.Join(s.Write(dir), splice(filepath.Join(docs, "study.md"), tables))
 }
 
 var region = regexp.MustCompile(`(?s)<!-- table (\w+) -->\n.*?<!-- end -->`)

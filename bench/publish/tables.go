@@ -6,9 +6,11 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/winnow/winnow/bench"
 	"github.com/winnow/winnow/bench/internal/figure"
+	"github.com/winnow/winnow/bench/study"
 )
 
 // bySize puts the largest folder first, whatever order the runs were in.
@@ -139,6 +141,38 @@ func recallTable(r bench.Results) string {
 			row = append(row, m.RecallText())
 		}
 		t.Add(row...)
+	}
+	return t.String()
+}
+
+// estimateTable extends the study's largest size: space in proportion to the rows, and the bytes
+// of a query by the fitted exponent and by the last local slope.
+func estimateTable(s *study.Study, own bench.Results) string {
+	t := figure.NewTable("Workload", "Rows", "Index GB", "Less the originals", "MB a query, by alpha", "By the last slope", "Mean ms, by the last slope")
+	for _, f := range s.Fits {
+		build := slices.IndexFunc(own.Builds, func(b bench.Build) bool { return b.Corpus == f.Workload && b.Layout == "" })
+		if f.System != "route" || f.Counter != "bytes" || build < 0 {
+			continue
+		}
+		var last study.Point
+		for _, p := range s.Points {
+			if p.Workload == f.Workload && p.System == f.System {
+				last = p
+			}
+		}
+		b := own.Builds[build]
+		searched := b.Bytes
+		for name, bytes := range b.Structures {
+			if strings.HasSuffix(name, "/originals") || strings.HasSuffix(name, "/rows") {
+				searched -= bytes
+			}
+		}
+		for _, rows := range []float64{1e8, 1e9} {
+			gigabytes, larger := rows/float64(b.Rows)/1e9, rows/float64(last.Rows)
+			megabytes, steep := last.Means["bytes"]/1e6, math.Pow(larger, f.Slopes[len(f.Slopes)-1])
+			t.Add(f.Workload, rows, float64(b.Bytes)*gigabytes, float64(searched)*gigabytes,
+				megabytes*math.Pow(larger, f.Alpha), megabytes*steep, last.Warm.Mean/1e3*steep)
+		}
 	}
 	return t.String()
 }

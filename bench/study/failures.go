@@ -58,7 +58,7 @@ func (s session) smallParts(ctx context.Context, folder *bench.Folder) (points [
 		if err != nil {
 			return nil, err
 		}
-		w.Queries = w.Queries[:min(curveQueries, len(w.Queries))]
+		w.Queries = w.Queries[:min(stressQueries, len(w.Queries))]
 		recall := 1.0
 		if w.HasDense() {
 			recall = s.Target

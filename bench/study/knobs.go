@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/bench"
@@ -66,35 +65,35 @@ func (s session) ladders(system string, w *bench.Workload) [][]knob {
 	return [][]knob{recalls, slacks, regionBudgets, partBudgets}
 }
 
-const (
-	// hopeless is how many times the best setting's time a rival may take before it is abandoned.
-	hopeless = 10
-	// worthwhile is the share of the best setting's bytes that a rival must come under, so that a
-	// knob that does next to nothing is not published as the choice.
-	worthwhile = 0.98
-)
+// worthwhile is the share of the best setting's bytes that a rival must come under, so that a knob
+// that does next to nothing is not published as the choice.
+const worthwhile = 0.98
 
-// tune finds the setting that touches the fewest bytes among those that reach the target.
+// tune finds the setting that touches the fewest bytes among those that reach the target. It reads
+// no clock, so the choice does not depend on the machine's load.
 func (s session) tune(ctx context.Context, ix *bench.Index, w *bench.Workload, system string) (knob, error) {
-	best, leastBytes, limit := s.recallKnob(system, 1), math.Inf(1), time.Duration(math.MaxInt64)
+	best, budget := s.recallKnob(system, 1), math.Inf(1)
+ladders:
 	for _, ladder := range s.ladders(system, w) {
 		for _, k := range ladder {
 			queries, err := w.Prepare(k.query)
 			if err != nil {
 				return best, err
 			}
-			samples, err := bench.PassOf(bench.Searches(ctx, ix.Index, queries))(len(queries), limit)
-			if err != nil {
-				return best, fmt.Errorf("%s with %s: %w", system, k.name, err)
+			var bytes, recall float64
+			search := bench.Searches(ctx, ix.Index, queries)
+			for q := range queries {
+				sample, err := search(q)
+				if err != nil {
+					return best, fmt.Errorf("%s with %s: %w", system, k.name, err)
+				}
+				if bytes += float64(sample.Stats.Bytes); bytes >= budget {
+					continue ladders // the rungs above cost more still
+				}
+				recall += w.Recall(q, s.K, sample.Hits)
 			}
-			c := s.costsOf(w, samples)
-			bytes := mean(c["bytes"])
-			if len(samples) < len(queries) || bytes >= leastBytes*worthwhile {
-				break
-			}
-			if k.recall = mean(c[recallCounter]); k.recall >= s.Target {
-				best, leastBytes = k, bytes
-				limit = time.Duration(hopeless*mean(c[microsCounter])*float64(len(queries))) * time.Microsecond
+			if k.recall = recall / float64(len(queries)); k.recall >= s.Target {
+				best, budget = k, bytes*worthwhile
 				break
 			}
 		}

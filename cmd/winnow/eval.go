@@ -53,7 +53,7 @@ func (e *evaluator) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	scores, err := formats.ReadRun(args[0])
+	scores, err := interruptible(cmd.Context(), func() (map[string]map[string]float64, error) { return formats.ReadRun(args[0]) })
 	if err != nil {
 		return err
 	}
