@@ -14,6 +14,8 @@ var (
 	batchGranules = 256
 	// stepBlocks is about how many blocks are added between two prunings of a batch.
 	stepBlocks = 384
+	// taskBlocks more are added for each part and leg in the batch, whose every step has a fixed cost.
+	taskBlocks = 64
 )
 
 // batch is the granules being opened. Each step goes through all their parts in rounds, so that the
@@ -132,7 +134,7 @@ func (s *Searcher) accumulate(prune bool) {
 	}
 	for done, live := 0, len(s.items); live > 0; {
 		first := done == 0
-		done = min(done+max(stepBlocks/live, 1), s.active)
+		done = min(done+max((stepBlocks+taskBlocks*len(s.tasks))/live, 1), s.active)
 		s.step(done, first)
 		if done == s.active {
 			return
@@ -163,10 +165,6 @@ func (s *Searcher) step(end int, first bool) {
 		s.blocks = sized(s.blocks, known+len(terms)*len(items))
 		t.blocks.end = known + g.postings.LocateBlocks(s.tally, terms, items, s.blocks[known:])
 		s.blocks = s.blocks[:t.blocks.end]
-	}
-	for i := range s.tasks {
-		t := &s.tasks[i]
-		g, items := s.work(t)
 		g.postings.TouchNibbles(s.tally, g.terms[t.full.first:t.full.end], items)
 		g.postings.TouchBlocks(s.tally, s.blocks[t.blocks.first:t.blocks.end])
 	}

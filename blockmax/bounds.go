@@ -100,7 +100,13 @@ func (s *Searcher) boundRare() {
 		s.floor = 1
 	}
 	s.links = s.links[:0]
+	for i := range min(partsAhead, len(s.parts)) {
+		s.fetchRarities(i)
+	}
 	for i := range s.parts {
+		if i+partsAhead < len(s.parts) {
+			s.fetchRarities(i + partsAhead)
+		}
 		p, lists := &s.parts[i], s.listsOf(i)
 		for _, key := range s.ranked[:s.active] {
 			if e := int(uint16(key)); lists[e].Form == impact.Rare && !p.excluded {
@@ -108,6 +114,29 @@ func (s *Searcher) boundRare() {
 				g := s.segment(i, leg)
 				s.chain(g, &lists[e], s.weight(g, e, &lists[e]), s.bounds[p.first:p.end], s.heads[leg*total+p.first:])
 			}
+		}
+	}
+}
+
+// partsAhead is how many parts before its turn the start of a part's lists is fetched, and startBytes how much.
+var partsAhead, startBytes = 2, 512
+
+func (s *Searcher) fetchRarities(part int) {
+	lists := s.listsOf(part)
+	for _, key := range s.ranked[:s.active] {
+		if list := &lists[uint16(key)]; list.Form == impact.Rare {
+			data := s.segment(part, s.elements[uint16(key)].leg).postings.Data
+			kernels.PrefetchBytes(data[list.At:][:min(4*int(list.Blocks), startBytes)])
+		}
+	}
+}
+
+// fetchMaxima starts loading the first granule maxima of a part whose regions are expanded together.
+func (s *Searcher) fetchMaxima(p *part) {
+	for leg := 0; leg < len(s.legs) && p.end-p.first < summedRegions*kernels.RegionGranules; leg++ {
+		g := s.segment(p.index, leg)
+		for _, term := range s.activeTerms(g) {
+			kernels.PrefetchBytes(g.postings.Data[term>>16:][:min(g.postings.Granules, startBytes)])
 		}
 	}
 }

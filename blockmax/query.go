@@ -38,9 +38,10 @@ type query struct {
 	ranked   []uint64  // the elements that count, strongest first, in the low 16 bits
 	unit     float64   // the score that one unit of bound stands for
 
-	table []int32 // scratch: finds repeats, then holds dictionary slots
-	terms []kernels.Term
-	ranks []uint16
+	table   []int32 // scratch: finds repeats
+	lookups []lookup
+	terms   []kernels.Term
+	ranks   []uint16
 }
 
 type leg struct {
@@ -59,6 +60,9 @@ type element struct {
 	leg   int
 	share float64 // the most that it adds to a total
 }
+
+// lookup is an element being found in a part.
+type lookup struct{ segment, element, list, slot int32 }
 
 type part struct {
 	index      int
@@ -190,29 +194,35 @@ func (q *query) listsOf(part int) []impact.List {
 	return q.lists[part*len(q.elements):][:len(q.elements)]
 }
 
-// resolve looks every element up in every part, in rounds so that the cache misses overlap.
+// lookupLag is how many lookups lie between the rounds of one, so that their cache misses overlap.
+var lookupLag = 10
+
+// resolve looks every element up in every part.
 func (s *Searcher) resolve() {
-	n := len(s.elements)
-	s.lists, s.table = zeroed(s.lists, n*len(s.parts)), sized(s.table, n*len(s.parts))
-	for round := range 3 {
-		for i := range s.parts {
-			lists, slots := s.listsOf(i), s.table[i*n:]
-			for j := range s.legs {
-				p, l := s.segment(i, j).part, &s.legs[j]
-				for e := l.first; e < l.end && p != nil; e++ {
-					switch element := &s.elements[e]; round {
-					case 0:
-						p.PrefetchSlot(element.hash)
-					case 1:
-						slots[e] = int32(p.Probe(element.hash))
-					default:
-						p.Resolve(element.key, element.hash, int(slots[e]), &lists[e])
-						s.meter.Bytes += lookupBytes
-					}
-				}
+	s.lists, s.lookups = zeroed(s.lists, len(s.elements)*len(s.parts)), s.lookups[:0]
+	for i := range s.parts {
+		for e := range s.elements {
+			if segment := i*len(s.legs) + s.elements[e].leg; s.segments[segment].part != nil {
+				s.lookups = append(s.lookups, lookup{segment: int32(segment), element: int32(e), list: int32(i*len(s.elements) + e)})
 			}
 		}
 	}
+	lookups := s.lookups
+	for i := range len(lookups) + 2*lookupLag {
+		if i < len(lookups) {
+			l := &lookups[i]
+			s.segments[l.segment].part.PrefetchSlot(s.elements[l.element].hash)
+		}
+		if i := i - lookupLag; i >= 0 && i < len(lookups) {
+			l := &lookups[i]
+			l.slot = int32(s.segments[l.segment].part.Probe(s.elements[l.element].hash))
+		}
+		if i := i - 2*lookupLag; i >= 0 {
+			l := &lookups[i]
+			s.segments[l.segment].part.Resolve(s.elements[l.element].key, s.elements[l.element].hash, int(l.slot), &s.lists[l.list])
+		}
+	}
+	s.meter.Bytes += int64(lookupBytes * len(lookups))
 }
 
 // weigh applies index-wide statistics to a leg, and readies its scorer and counters.

@@ -149,9 +149,12 @@ func (s *Searcher) estimatedCutoff(ceiling int) int {
 	}
 	allowed := total * float64(missScale) / 1000 * math.Pow(1-s.options.Recall, float64(missPower)/1000)
 	opened, wanted := float64(ladder[open].count), 0.0
-	missed := 0.0
-	for _, chance := range chances[open+1 : len(ladder)] {
-		missed += chance
+	var missed, shut float64
+	for i := open + 1; i < len(ladder); i++ {
+		missed, shut = missed+chances[i], shut+counts[i]
+	}
+	if shut <= opened/8 {
+		return s.need
 	}
 	if missed <= allowed*(1+float64(stopShare)/1000) {
 		return ceiling + 1
@@ -183,6 +186,7 @@ func (s *Searcher) doubt(done int) int {
 	if s.stop <= s.need {
 		return 0
 	}
+	s.guessed = true
 	var all, rest float64
 	for rank := range s.active {
 		if all += s.elements[uint16(s.ranked[rank])].share; rank >= done {

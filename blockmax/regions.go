@@ -11,7 +11,7 @@ import (
 // the sum of each element's maximum in the region, or in a small part, in the part.
 
 // summedRegions is the fewest regions for which a part's region maxima are worth a pass of their own.
-var summedRegions = 16
+var summedRegions = 24
 
 // survey sets the summits of the parts that may hold a hit.
 func (s *Searcher) survey() {
@@ -73,6 +73,9 @@ func (s *Searcher) expand(low int) int {
 		for ; len(rest) > 0 && int(rest[0]) < p.end/kernels.RegionGranules; rest = rest[1:] {
 			s.summits[rest[0]] = 0
 			local = append(local, rest[0]-uint32(p.first/kernels.RegionGranules))
+		}
+		if len(rest) > 0 {
+			s.fetchMaxima(&s.parts[s.owners[rest[0]]])
 		}
 		s.boundRegions(p, local)
 		s.confine(p, local)

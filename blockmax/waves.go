@@ -7,10 +7,10 @@ import (
 var (
 	// firstWave is how many granules the first wave opens, beyond one for each hit wanted. They are
 	// opened with no threshold, to find one.
-	firstWave = 8
+	firstWave = 16
 	// waveGrowth is how many times more granules are open after each wave. Small waves keep nearer to
 	// the order of bounds; large ones share more cache lines.
-	waveGrowth = 5
+	waveGrowth = 8
 	// firstRegions is how many regions are expanded to learn where the first wave ends.
 	firstRegions = 24
 )

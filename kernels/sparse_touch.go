@@ -1,10 +1,13 @@
 package kernels
 
-import "github.com/winnow/winnow/asm"
+import (
+	"github.com/winnow/winnow/asm"
+	"github.com/winnow/winnow/internal/view"
+)
 
-// The Touch methods load a byte of each line that a kernel is about to read, in a loop so short that
-// dozens of misses overlap. Prefetch instructions do worse in such a burst: Zen 3 drops most of them.
-// The x86 kernels fetch ahead as they go, so for those only the first lines are touched.
+// The Touch methods start loading what a kernel is about to read. The x86 kernels fetch ahead as they
+// go, so only their first lines are prefetched: Zen 3 would drop most of a longer burst. Elsewhere a
+// byte of every line is loaded, in a loop so short that dozens of misses overlap.
 
 // TouchOffsets loads what LocateBlocks will read.
 func (p Postings) TouchOffsets(t *Tally, terms []Term, items []Item) { p.touch(t, terms, items, 2) }
@@ -15,8 +18,12 @@ func (p Postings) TouchNibbles(t *Tally, terms []Term, items []Item) {
 }
 
 func (p Postings) touch(t *Tally, terms []Term, items []Item, stride uint32) {
-	if len(terms)*len(items) > linesAhead && x86() {
-		items = items[:min(len(items), itemsAhead(terms))]
+	if len(terms) == 0 || len(items) == 0 {
+		return
+	}
+	if x86() {
+		asm.PrefetchItemsAVX2(p.Data[p.Granules:], terms[:min(len(terms), termPiece)], items[:min(len(items), itemsAhead(terms))], int(stride))
+		return
 	}
 	for _, term := range terms {
 		list, sum := p.Data[term>>16+uint64(p.Granules):], byte(0)
@@ -29,8 +36,9 @@ func (p Postings) touch(t *Tally, terms []Term, items []Item, stride uint32) {
 
 // TouchBlocks loads what AddBlocks will read.
 func (p Postings) TouchBlocks(t *Tally, blocks []Block) {
-	if x86() {
-		blocks = blocks[:min(len(blocks), linesAhead)]
+	if len(blocks) > 0 && x86() {
+		asm.PrefetchBlocksAVX2(p.Data, view.Bytes(blocks[:min(len(blocks), linesAhead)]))
+		return
 	}
 	sum := byte(0)
 	for i := range blocks {

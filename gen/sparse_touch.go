@@ -1,0 +1,45 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+func init() {
+	family("touch", func() {
+		prefetchItems()
+		prefetchBlocks()
+	})
+}
+
+func prefetchItems() {
+	avx2.kernel("PrefetchItems", "func(data []byte, terms []uint64, items []uint32, stride int)",
+		"fetches, for each term and item, the byte at the term's offset plus the granule times stride.")
+	data, stride := base("data"), integer("stride")
+	terms, termsEnd := span("terms", 8)
+	item, itemsEnd := span("items", 4)
+	until("item", item, itemsEnd, 4, func() {
+		entry, term := granuleOf(item), copyOf(terms)
+		IMULQ(stride, entry)
+		ADDQ(data, entry)
+		until("term", term, termsEnd, 8, func() {
+			list := GP64()
+			MOVQ(Mem{Base: term}, list)
+			SHRQ(U8(16), list)
+			PREFETCHT0(Mem{Base: entry, Index: list, Scale: 1})
+		})
+	})
+	RET()
+}
+
+func prefetchBlocks() {
+	avx2.kernel("PrefetchBlocks", "func(data []byte, blocks []byte)", "fetches the first 32 bytes of each block.")
+	data, at := base("data"), GP64()
+	block, end := span("blocks", 1)
+	until("block", block, end, blockBytes, func() {
+		MOVQ(Mem{Base: block}, at)
+		PREFETCHT0(Mem{Base: data, Index: at, Scale: 1})
+		PREFETCHT0(Mem{Base: data, Index: at, Scale: 1, Disp: 31})
+	})
+	RET()
+}
