@@ -20,12 +20,8 @@ var goBlock = regexp.MustCompile("(?ms)^ *```go\\r?$(.*?)^ *```")
 // an Example with an output comment, or a program in this directory.
 func TestGoSamplesAreExcerptsOfTestedCode(t *testing.T) {
 	sources := testedSources(t)
-	pages, err := filepath.Glob("../docs/*.md")
-	if err != nil {
-		t.Fatal(err)
-	}
 	samples := 0
-	for _, page := range append(pages, "../README.md") {
+	for _, page := range slices.Concat(glob(t, "../*.md"), glob(t, "../docs/*.md")) {
 		text := readFile(t, page)
 		for _, at := range goBlock.FindAllStringSubmatchIndex(text, -1) {
 			samples++
@@ -80,14 +76,10 @@ func squeeze(code string) string {
 }
 
 func testedSources(t *testing.T) (sources []string) {
-	programs, err := filepath.Glob("*/*.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, path := range programs {
+	for _, path := range glob(t, "*/*.go") {
 		sources = append(sources, readFile(t, path))
 	}
-	err = filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
+	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
 		if err == nil && strings.HasSuffix(path, "_test.go") {
 			sources = append(sources, examplesThatRun(t, path))
 		}
@@ -126,6 +118,14 @@ func examplesThatRun(t *testing.T, path string) string {
 		}
 	}
 	return text
+}
+
+func glob(t *testing.T, pattern string) []string {
+	paths, err := filepath.Glob(pattern)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return paths
 }
 
 func readFile(t *testing.T, path string) string {
