@@ -15,7 +15,7 @@ var (
 	// stepBlocks is about how many blocks are added between two prunings of a batch.
 	stepBlocks = 384
 	// taskBlocks more are added for each part and leg in the batch, whose every step has a fixed cost.
-	taskBlocks = 64
+	taskBlocks = 128
 )
 
 // batch is the granules being opened. Each step goes through all their parts in rounds, so that the
@@ -196,23 +196,24 @@ func (s *Searcher) unchain(t *task, items []kernels.Item) {
 	heads := s.heads[t.leg*len(s.bounds)+s.parts[s.groups[t.group].part].first:]
 	// Following all chains together through a queue takes no branch that depends on their lengths.
 	links, floor, n := s.links, s.floor, 0
-	queue := sized(s.queue, len(items)+len(links)+1)
+	queue := sized(s.queue, len(items)+1)
 	for _, item := range items {
 		at := heads[item>>8] - floor
 		queue[n] = uint64(at)<<8 | uint64(uint8(item))
 		n += int((uint64(at) - uint64(len(links))) >> 63)
 	}
-	blocks, rest := sized(s.blocks, len(s.blocks)+len(links)), &s.tally.Rest
-	out := blocks[len(s.blocks):]
 	for i := 0; i < n; i++ {
-		l, slot := links[queue[i]>>8], uint8(queue[i])
-		out[i] = kernels.Block{At: l.at >> 16, Shape: kernels.BlockShape(uint8(l.shape), slot, uint16(l.shape>>16))}
-		rest[slot] -= uint16(l.at)
-		at := uint32(l.shape>>32) - floor
-		queue[n] = uint64(at)<<8 | uint64(slot)
+		at := uint32(links[queue[i]>>8].shape>>32) - floor
+		queue = append(queue[:n], uint64(at)<<8|queue[i]&255)
 		n += int((uint64(at) - uint64(len(links))) >> 63)
 	}
-	s.blocks, s.queue = blocks[:len(s.blocks)+n], queue
+	s.blocks, s.queue = sized(s.blocks, len(s.blocks)+n), queue
+	out, rest := s.blocks[len(s.blocks)-n:], &s.tally.Rest
+	for i, entry := range queue[:len(out)] {
+		l, slot := &links[entry>>8], uint8(entry)
+		out[i] = kernels.Block{At: l.at >> 16, Shape: kernels.BlockShape(uint8(l.shape), slot, uint16(l.shape>>16))}
+		rest[slot] -= uint16(l.at)
+	}
 }
 
 func (s *Searcher) count(t *task, items, blocks, postings int) {

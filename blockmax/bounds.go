@@ -53,7 +53,7 @@ func (s *Searcher) Bounds(part, n int) []uint16 {
 }
 
 // RowBounds writes to out an upper bound on Score for each of the 64 rows of each granule given, zero
-// exactly where the row matches nothing.
+// exactly where the row matches nothing. Granules may come in any order, and repeat.
 func (s *Searcher) RowBounds(part int, granules []uint32, out []uint16) {
 	s.boundAll()
 	p := &s.parts[part]

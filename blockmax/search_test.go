@@ -205,7 +205,8 @@ func TestBoundsHold(t *testing.T) {
 			for i, granule := range random.Perm(len(granules)) {
 				granules[i] = uint32(granule)
 			}
-			bounds, rowBounds := s.Bounds(part, len(granules)), make([]uint16, len(granules)*rows.Granule)
+			granules = slices.Repeat(granules, 5)
+			bounds, rowBounds := s.Bounds(part, len(granules)/5), make([]uint16, len(granules)*rows.Granule)
 			s.RowBounds(part, granules, rowBounds)
 			for i, bound := range rowBounds {
 				granule, score := granules[i/rows.Granule], 0.0
