@@ -2,10 +2,8 @@
 
 //go:build arm64 && !purego
 
-#include "textflag.h"
-
 // func PriceSignsNEON(query []byte, start int32, size int, records []byte, stride, ahead, reach int, rows []uint32, step, bias, lean float32, centres []byte, mask uint32, out []float32) bool
-TEXT ·PriceSignsNEON(SB), NOSPLIT, $0-185
+TEXT ·PriceSignsNEON(SB), $0-185
 	MOVD records_base+40(FP), R0
 	MOVD stride+64(FP), R1
 	MOVD rows_base+88(FP), R2
@@ -218,7 +216,7 @@ refuse:
 	RET
 
 // func PriceNibblesNEON(query []byte, start int32, size int, records []byte, stride, ahead, reach int, rows []uint32, step, bias, lean float32, centres []byte, mask uint32, out []float32) bool
-TEXT ·PriceNibblesNEON(SB), NOSPLIT, $0-185
+TEXT ·PriceNibblesNEON(SB), $0-185
 	MOVD records_base+40(FP), R0
 	MOVD stride+64(FP), R1
 	MOVD rows_base+88(FP), R2
@@ -415,7 +413,7 @@ refuse:
 	RET
 
 // func DotsBytesNEON(query []int8, size int, records []byte, stride, ahead, reach int, rows []uint32, out []int32) bool
-TEXT ·DotsBytesNEON(SB), NOSPLIT, $0-129
+TEXT ·DotsBytesNEON(SB), $0-129
 	MOVD records_base+32(FP), R0
 	MOVD stride+56(FP), R1
 	MOVD rows_base+80(FP), R2
@@ -554,7 +552,7 @@ refuse:
 	RET
 
 // func PriceNibblesNEONDot(query []byte, start int32, size int, records []byte, stride, ahead, reach int, rows []uint32, step, bias, lean float32, centres []byte, mask uint32, out []float32) bool
-TEXT ·PriceNibblesNEONDot(SB), NOSPLIT, $0-185
+TEXT ·PriceNibblesNEONDot(SB), $0-185
 	MOVD records_base+40(FP), R0
 	MOVD stride+64(FP), R1
 	MOVD rows_base+88(FP), R2
@@ -731,7 +729,7 @@ refuse:
 	RET
 
 // func DotsBytesNEONDot(query []int8, size int, records []byte, stride, ahead, reach int, rows []uint32, out []int32) bool
-TEXT ·DotsBytesNEONDot(SB), NOSPLIT, $0-129
+TEXT ·DotsBytesNEONDot(SB), $0-129
 	MOVD records_base+32(FP), R0
 	MOVD stride+56(FP), R1
 	MOVD rows_base+80(FP), R2
@@ -846,7 +844,7 @@ refuse:
 	RET
 
 // func PrefetchNEON(records []byte, stride int, rows []uint32)
-TEXT ·PrefetchNEON(SB), NOSPLIT, $0-56
+TEXT ·PrefetchNEON(SB), $0-56
 	MOVD stride+24(FP), R0
 	SUB $1, R0
 	MOVD records_base+0(FP), R1

@@ -2,10 +2,8 @@
 
 //go:build arm64 && !purego
 
-#include "textflag.h"
-
 // func RoundBytesNEON(dst []int8, src []float32, scale, limit float32)
-TEXT ·RoundBytesNEON(SB), NOSPLIT, $0-56
+TEXT ·RoundBytesNEON(SB), $0-56
 	FMOVS scale+48(FP), F0
 	VDUP V0.S[0], V0.S4
 	FMOVS limit+52(FP), F1
@@ -46,7 +44,7 @@ stepDone:
 	RET
 
 // func ToHalfNEON(dst []uint16, src []float32)
-TEXT ·ToHalfNEON(SB), NOSPLIT, $0-48
+TEXT ·ToHalfNEON(SB), $0-48
 	MOVD dst_base+0(FP), R0
 	MOVD src_base+24(FP), R1
 	MOVD src_len+32(FP), R2
@@ -67,7 +65,7 @@ stepDone:
 	RET
 
 // func FromHalfNEON(dst []float32, src []uint16)
-TEXT ·FromHalfNEON(SB), NOSPLIT, $0-48
+TEXT ·FromHalfNEON(SB), $0-48
 	MOVD dst_base+0(FP), R0
 	MOVD src_base+24(FP), R1
 	MOVD src_len+32(FP), R2
@@ -88,7 +86,7 @@ stepDone:
 	RET
 
 // func Hadamard64NEON(x []float32)
-TEXT ·Hadamard64NEON(SB), NOSPLIT, $0-24
+TEXT ·Hadamard64NEON(SB), $0-24
 	MOVD x_base+0(FP), R0
 	MOVD x_base+0(FP), R1
 	VMOVQ $0xbf8000003f800000, $0xbf8000003f800000, V17

@@ -2,10 +2,8 @@
 
 //go:build arm64 && !purego
 
-#include "textflag.h"
-
 // func DotsNEON(q []float32, rows []float32, stride int, out []float32)
-TEXT ·DotsNEON(SB), NOSPLIT, $0-80
+TEXT ·DotsNEON(SB), $0-80
 	MOVD rows_base+24(FP), R0
 	MOVD stride+48(FP), R1
 	MOVD out_base+56(FP), R2
@@ -141,7 +139,7 @@ done:
 	RET
 
 // func DistancesNEON(q []float32, rows []float32, stride int, out []float32)
-TEXT ·DistancesNEON(SB), NOSPLIT, $0-80
+TEXT ·DistancesNEON(SB), $0-80
 	MOVD rows_base+24(FP), R0
 	MOVD stride+48(FP), R1
 	MOVD out_base+56(FP), R2
@@ -305,7 +303,7 @@ done:
 	RET
 
 // func DotsHalfNEON(q []float32, rows []uint16, stride int, out []float32)
-TEXT ·DotsHalfNEON(SB), NOSPLIT, $0-80
+TEXT ·DotsHalfNEON(SB), $0-80
 	MOVD rows_base+24(FP), R0
 	MOVD stride+48(FP), R1
 	MOVD out_base+56(FP), R2
@@ -473,7 +471,7 @@ done:
 	RET
 
 // func ExactDotNEON(q []float64, row []float32) (sum, squares float64)
-TEXT ·ExactDotNEON(SB), NOSPLIT, $0-64
+TEXT ·ExactDotNEON(SB), $0-64
 	MOVD q_base+0(FP), R0
 	MOVD row_base+24(FP), R1
 	VMOVI $0, V0.B16
@@ -549,7 +547,7 @@ stepDone:
 	RET
 
 // func ExactDistanceNEON(q []float64, row []float32) (sum, squares float64)
-TEXT ·ExactDistanceNEON(SB), NOSPLIT, $0-64
+TEXT ·ExactDistanceNEON(SB), $0-64
 	MOVD q_base+0(FP), R0
 	MOVD row_base+24(FP), R1
 	VMOVI $0, V0.B16
@@ -633,7 +631,7 @@ stepDone:
 	RET
 
 // func ExactDotHalfNEON(q []float64, row []uint16) (sum, squares float64)
-TEXT ·ExactDotHalfNEON(SB), NOSPLIT, $0-64
+TEXT ·ExactDotHalfNEON(SB), $0-64
 	MOVD q_base+0(FP), R0
 	MOVD row_base+24(FP), R1
 	VMOVI $0, V0.B16
@@ -713,7 +711,7 @@ stepDone:
 	RET
 
 // func ExactDistanceHalfNEON(q []float64, row []uint16) (sum, squares float64)
-TEXT ·ExactDistanceHalfNEON(SB), NOSPLIT, $0-64
+TEXT ·ExactDistanceHalfNEON(SB), $0-64
 	MOVD q_base+0(FP), R0
 	MOVD row_base+24(FP), R1
 	VMOVI $0, V0.B16

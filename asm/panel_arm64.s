@@ -2,10 +2,8 @@
 
 //go:build arm64 && !purego
 
-#include "textflag.h"
-
 // func Products1NEON(left []int8, leftScales []float32, dim int, right []byte, scales, biases []float32, out []float32, stride int)
-TEXT ·Products1NEON(SB), NOSPLIT, $0-160
+TEXT ·Products1NEON(SB), $0-160
 	MOVD left_base+0(FP), R0
 	MOVD right_base+56(FP), R1
 	MOVD dim+48(FP), R2
@@ -314,7 +312,7 @@ row0Stored:
 	RET
 
 // func Products1NEONDot(left []int8, leftScales []float32, dim int, right []byte, scales, biases []float32, out []float32, stride int)
-TEXT ·Products1NEONDot(SB), NOSPLIT, $0-160
+TEXT ·Products1NEONDot(SB), $0-160
 	MOVD left_base+0(FP), R0
 	MOVD right_base+56(FP), R1
 	MOVD dim+48(FP), R2
@@ -468,7 +466,7 @@ row0Stored:
 	RET
 
 // func Products4NEONDot(left []int8, leftScales []float32, dim int, right []byte, scales, biases []float32, out []float32, stride int)
-TEXT ·Products4NEONDot(SB), NOSPLIT, $0-160
+TEXT ·Products4NEONDot(SB), $0-160
 	MOVD left_base+0(FP), R0
 	MOVD right_base+56(FP), R1
 	MOVD dim+48(FP), R2

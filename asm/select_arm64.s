@@ -2,10 +2,8 @@
 
 //go:build arm64 && !purego
 
-#include "textflag.h"
-
 // func SelectNEON(values []float32, threshold float32, first int, out []uint32) int
-TEXT ·SelectNEON(SB), NOSPLIT, $0-72
+TEXT ·SelectNEON(SB), $0-72
 	MOVD values_base+0(FP), R0
 	MOVD first+32(FP), R1
 	MOVD out_base+40(FP), R2
@@ -29,7 +27,7 @@ step:
 	WORD $0x0f0c8421 // shrn v1.8b, v1.8h, #4
 	FMOVD F1, R4
 	BIC R4, R6, R4
-	CBZ R4, next
+	CBZ R4, appended
 
 bit:
 	RBIT R4, R5
@@ -41,7 +39,7 @@ bit:
 	ANDS R5, R4
 	BNE bit
 
-next:
+appended:
 	ADD $16, R1
 	SUBS $16, R7
 	BGE step
@@ -51,7 +49,7 @@ stepDone:
 	RET
 
 // func ArgMaxNEON(values []float32) uint32
-TEXT ·ArgMaxNEON(SB), NOSPLIT, $0-28
+TEXT ·ArgMaxNEON(SB), $0-28
 	MOVD values_base+0(FP), R0
 	MOVD values_len+8(FP), R1
 	VMOVQ $0xff800000ff800000, $0xff800000ff800000, V0
@@ -96,7 +94,7 @@ elementDone:
 	RET
 
 // func MaxAbsNEON(values []float32) uint32
-TEXT ·MaxAbsNEON(SB), NOSPLIT, $0-28
+TEXT ·MaxAbsNEON(SB), $0-28
 	MOVD values_base+0(FP), R0
 	VMOVQ $0x7fffffff7fffffff, $0x7fffffff7fffffff, V0
 	VMOVI $0, V1.B16
@@ -121,9 +119,9 @@ step:
 	BGE step
 
 stepDone:
-	WORD $0x6ea26421 // umax v1.4s, v1.4s, v2.4s
 	WORD $0x6ea36421 // umax v1.4s, v1.4s, v3.4s
-	WORD $0x6ea46421 // umax v1.4s, v1.4s, v4.4s
+	WORD $0x6ea46442 // umax v2.4s, v2.4s, v4.4s
+	WORD $0x6ea26421 // umax v1.4s, v1.4s, v2.4s
 	WORD $0x6eb0a821 // umaxv s1, v1.4s
 	FMOVS F1, ret+24(FP)
 	RET

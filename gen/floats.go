@@ -183,15 +183,20 @@ func exact(t target, name string, e element, distance bool) {
 	CMPQ(i, dim)
 	JB(LabelRef("step"))
 	for result, v := range [][]VecVirtual{sums, squares} {
-		for ; len(v) > 1; v = v[:len(v)/2] {
-			for j, upper := range v[len(v)/2:] {
-				VADDPD(upper, v[j], v[j])
-			}
-		}
+		foldHalves(v, func(low, high VecVirtual) { VADDPD(high, low, low) })
 		pair, upper := t.foldTo128(v[0], VADDPD), XMM()
 		VUNPCKHPD(pair, pair, upper)
 		VADDSD(upper, pair, pair)
 		VMOVSD(pair, resolve(ReturnIndex(result)))
 	}
 	ret()
+}
+
+// foldHalves merges the upper half of v into the lower until v[0] is left.
+func foldHalves[T any](v []T, merge func(low, high T)) {
+	for ; len(v) > 1; v = v[:len(v)/2] {
+		for i, high := range v[len(v)/2:] {
+			merge(v[i], high)
+		}
+	}
 }

@@ -33,21 +33,23 @@ func narrowToBytes(v []V) {
 	UZP8(v[0], v[0], v[2])
 }
 
-// laneNibbles consumes four comparison results, and sets a nibble of bits for each true lane.
-func laneNibbles(masks []V, bits R) {
-	narrowToBytes(masks)
-	SHRNBy4(masks[0], masks[0])
-	Emit("FMOVD %s, %v", masks[0].F(), bits)
+// appendPlaces writes to out[count], and counts, first plus the number of each set bit of bits,
+// shifted right by shift. It consumes bits.
+func appendPlaces(bits R, shift int, first, out, count, scratch R) {
+	Emit("CBZ %v, appended", bits)
+	Label("bit")
+	Emit("RBIT %v, %v", bits, scratch)
+	Emit("CLZ %v, %v", scratch, scratch)
+	Emit("ADD %v>>%d, %v, %v", scratch, shift, first, scratch)
+	Emit("MOVW %v, (%v)(%v<<2)", scratch, out, count)
+	Emit("ADD $1, %v", count)
+	Emit("SUB $1, %v, %v", bits, scratch)
+	Emit("ANDS %v, %v", scratch, bits)
+	Emit("BNE bit")
+	Label("appended")
 }
 
-// firstLane sets to to first plus the number of the lowest nibble of bits that is not zero.
-func firstLane(bits, first, to R) {
-	Emit("RBIT %v, %v", bits, to)
-	Emit("CLZ %v, %v", to, to)
-	Emit("ADD %v>>2, %v, %v", to, first, to)
-}
-
-// sumFour leaves in v[0] the sum of each of four vectors. pairwise is ADDP32 or FADDP32.
+// sumFour leaves in v[0] the sum of each of four vectors. pairwise is an ADDP or FADDP.
 func sumFour(v []V, pairwise func(...V)) {
 	pairwise(v[0], v[0], v[1])
 	pairwise(v[2], v[2], v[3])

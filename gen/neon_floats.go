@@ -109,11 +109,7 @@ func neonExact(name string, e element, distance bool) {
 		}
 	})
 	for result, v := range [][]V{sums, squares} {
-		for ; len(v) > 1; v = v[:len(v)/2] {
-			for j, upper := range v[len(v)/2:] {
-				FADD64(v[j], v[j], upper)
-			}
-		}
+		foldHalves(v, func(low, high V) { FADD64(low, low, high) })
 		FADDP64(v[0], v[0])
 		Emit("FMOVD %s, %s", v[0].F(), Return(result))
 	}

@@ -19,17 +19,12 @@ func neonSelect() {
 		for _, x := range v {
 			FCMGT(x, threshold, x)
 		}
-		laneNibbles(v, bits)
+		// Each lane's result narrows to a nibble.
+		narrowToBytes(v)
+		SHRNBy4(v[0], v[0])
+		Emit("FMOVD %s, %v", v[0].F(), bits)
 		Emit("BIC %v, %v, %v", bits, oneBitEach, bits)
-		Emit("CBZ %v, next", bits)
-		Label("bit")
-		firstLane(bits, position, at)
-		Emit("MOVW %v, (%v)(%v<<2)", at, out, count)
-		Emit("ADD $1, %v", count)
-		Emit("SUB $1, %v, %v", bits, at)
-		Emit("ANDS %v, %v", at, bits)
-		Emit("BNE bit")
-		Label("next")
+		appendPlaces(bits, 2, position, out, count, at)
 		Emit("ADD $%d, %v", floatStep, position)
 	})
 	Emit("MOVD %v, %s", count, Return(0))
@@ -78,9 +73,7 @@ func neonMaxAbs() {
 			UMAX32(best[i], best[i], x)
 		}
 	})
-	for _, other := range best[1:] {
-		UMAX32(best[0], best[0], other)
-	}
+	foldHalves(best, func(low, high V) { UMAX32(low, low, high) })
 	UMAXV32(best[0], best[0])
 	Emit("FMOVS %s, %s", best[0].F(), Return(0))
 	Emit("RET")

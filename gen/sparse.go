@@ -25,6 +25,17 @@ func init() {
 	})
 }
 
+const (
+	peaksSignature        = "func(peaks []uint16, bounds []uint16, regions []uint32)"
+	peaksDoc              = "writes the largest bound of each region."
+	countBoundsSignature  = "func(bounds []uint16, regions []uint32, low uint16) int"
+	countBoundsDoc        = "counts the bounds that are at least low."
+	selectBoundsSignature = "func(bounds []uint16, regions []uint32, less, least uint16, out []uint32) int"
+	selectBoundsDoc       = "writes the place of each bound that, less the one value and wrapped, is at least the other."
+	pruneSignature        = "func(sums *uint16, rest *uint16, rows *uint64, items []uint32, need uint16) int"
+	pruneDoc              = "keeps the rows whose sum plus rest reaches need, and the items that have any."
+)
+
 // Predicate of VPCMPUW.
 const wordNotLess = 5
 
@@ -152,7 +163,7 @@ func (t target) eachRegion(body func(region GPVirtual, words []VecVirtual)) {
 }
 
 func peaks(t target) {
-	t.kernel("Peaks", "func(peaks []uint16, bounds []uint16, regions []uint32)", "writes the largest bound of each region.")
+	t.kernel("Peaks", peaksSignature, peaksDoc)
 	out, ones := base("peaks"), t.splat(0xffffffff)
 	t.eachRegion(func(region GPVirtual, words []VecVirtual) {
 		peak, half := words[0], YMM()
@@ -174,7 +185,7 @@ func peaks(t target) {
 }
 
 func countBounds(t target) {
-	t.kernel("CountBounds", "func(bounds []uint16, regions []uint32, low uint16) int", "counts the bounds that are at least low.")
+	t.kernel("CountBounds", countBoundsSignature, countBoundsDoc)
 	low, count := t.splatWord(address("low")), GP64()
 	XORL(count.As32(), count.As32())
 	t.eachRegion(func(_ GPVirtual, words []VecVirtual) {
@@ -187,8 +198,7 @@ func countBounds(t target) {
 }
 
 func selectBounds(t target) {
-	t.kernel("SelectBounds", "func(bounds []uint16, regions []uint32, less, least uint16, out []uint32) int",
-		"writes the place of each bound that, less the one value and wrapped, is at least the other.")
+	t.kernel("SelectBounds", selectBoundsSignature, selectBoundsDoc)
 	less, least, out, count := t.splatWord(address("less")), t.splatWord(address("least")), base("out"), GP64()
 	XORL(count.As32(), count.As32())
 	t.eachRegion(func(position GPVirtual, words []VecVirtual) {
@@ -218,8 +228,7 @@ func selectBounds(t target) {
 }
 
 func prune(t target) {
-	t.kernel("Prune", "func(sums *uint16, rest *uint16, rows *uint64, items []uint32, need uint16) int",
-		"keeps the rows whose sum plus rest reaches need, and the items that have any.")
+	t.kernel("Prune", pruneSignature, pruneDoc)
 	sums, rest, rows, items := integer("sums"), integer("rest"), integer("rows"), base("items")
 	at, end := span("items", 4)
 	need, count := t.splatWord(address("need")), GP64()

@@ -17,6 +17,17 @@ const (
 // blocksAhead is how many blocks before its turn each is fetched.
 const blocksAhead = 32
 
+const (
+	addBlocksSignature  = "func(sums *uint16, data []byte, blocks []byte) int"
+	addBlocksDoc        = "adds the postings of the blocks that lie within data, and counts them. It reads up to 32 bytes past them."
+	addNibblesSignature = "func(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32, ahead int)"
+	addNibblesDoc       = "adds each term's nibbles to the sums of each item, and takes its maximum from rest."
+
+	queuedPostings = 128                       // from which the queues of addBlocks are emptied
+	queueCapacity  = queuedPostings + 256 + 16 // and a block more, and a vector
+	nibbleStep     = 1<<22*32/(15*512) + 1     // as in package kernels
+)
+
 // unpackTerm returns a term's offset and weight.
 func unpackTerm(term Register) (offset, weight GPVirtual) {
 	offset, weight = GP64(), GP64()
@@ -136,13 +147,8 @@ func locateBlocks() {
 // those in one long loop. A loop for each block would end in a hard branch every few postings. Each
 // gain is shifted to its half of a pair of sums, because Zen 3 stores 32 bits twice as fast as 16.
 func addBlocks(t target) {
-	const (
-		queued   = 128               // postings from which the queues are emptied
-		capacity = queued + 256 + 16 // and a block more, and a vector
-	)
-	t.kernel("AddBlocks", "func(sums *uint16, data []byte, blocks []byte) int",
-		"adds the postings of the blocks that lie within data, and counts them. It reads up to 32 bytes past them.")
-	places, gains := AllocLocal(2*capacity), AllocLocal(4*capacity)
+	t.kernel("AddBlocks", addBlocksSignature, addBlocksDoc)
+	places, gains := AllocLocal(2*queueCapacity), AllocLocal(4*queueCapacity)
 	sums, data, size := integer("sums"), base("data"), length("data")
 	block, blocksEnd := span("blocks", 1)
 	zero, pairBits, slotBits, impactBits := avx2.zero(), avx2.splat(62*0x10001), avx2.splat(0x3fc0*0x10001), avx2.splat(0x7f80*0x10001)
@@ -207,7 +213,7 @@ func addBlocks(t target) {
 	ADDQ(U8(blockBytes), block)
 	CMPQ(block, blocksEnd)
 	JAE(LabelRef("empty"))
-	CMPQ(filled, U32(queued))
+	CMPQ(filled, U32(queuedPostings))
 	JB(LabelRef("block"))
 
 	Label("empty")
@@ -231,9 +237,7 @@ func addBlocks(t target) {
 }
 
 func addNibbles(t target) {
-	const nibbleStep = 1<<22*32/(15*512) + 1
-	t.kernel("AddNibbles", "func(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32, ahead int)",
-		"adds each term's nibbles to the sums of each item, and takes its maximum from rest.")
+	t.kernel("AddNibbles", addNibblesSignature, addNibblesDoc)
 	sums := integer("sums")
 	terms, termsEnd := span("terms", 8)
 	item, itemsEnd := span("items", 4)

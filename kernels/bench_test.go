@@ -61,6 +61,16 @@ func unseenMemory() []byte {
 	return benchMemory()[memoryAt:][:memoryCall]
 }
 
+type streamKernel struct {
+	name   string
+	kernel func(data []byte)
+}
+
+// reportEach reports the time for each of count units in an iteration.
+func reportEach(b *testing.B, count int, unit string) {
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/float64(count), "ns/"+unit)
+}
+
 func streamEveryTarget(b *testing.B, kernel func(data []byte)) {
 	everyTarget(b, func(b *testing.B) { stream(b, kernel) })
 }
@@ -74,7 +84,7 @@ func gathered(b *testing.B, stride int, kernel func(records []byte, rows []uint3
 			for b.Loop() {
 				call()
 			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*(bytes/stride)), "ns/row")
+			reportEach(b, bytes/stride, "row")
 		})
 	}
 	inOrder := filled(memoryCall/stride, func(i int) uint32 { return uint32(i) })
@@ -134,10 +144,7 @@ func eachRow[T any](rows []T, score func(row []T)) {
 
 func BenchmarkStream(b *testing.B) {
 	out := floats(benchOut)
-	for _, k := range []struct {
-		name   string
-		kernel func(data []byte)
-	}{
+	for _, k := range []streamKernel{
 		{"Dots", func(data []byte) { Dots(benchQuery, floats(data), out) }},
 		{"Distances", func(data []byte) { Distances(benchQuery, floats(data), out) }},
 		{"DotsHalf", func(data []byte) { DotsHalf(benchQuery, halves(data), out) }},
@@ -187,7 +194,7 @@ func BenchmarkPanel(b *testing.B) {
 		for b.Loop() {
 			fill(256)
 		}
-		b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*256), "ns/row")
+		reportEach(b, 256, "row")
 	})
 	for _, width := range []int{256, 8000} {
 		b.Run(fmt.Sprintf("Products/rows=%d", width), func(b *testing.B) {

@@ -166,6 +166,8 @@ func (p Postings) addBlocksPiece(t *Tally, blocks []Block) int {
 		return asm.AddBlocksAVX512(&t.Sums[0], data, view.Bytes(blocks))
 	case cpu.AVX2:
 		return asm.AddBlocksAVX2(&t.Sums[0], data, view.Bytes(blocks))
+	case cpu.NEON:
+		return asm.AddBlocksNEON(&t.Sums[0], data, view.Bytes(blocks))
 	}
 	return addBlocksGeneric(t, data, blocks)
 }
@@ -207,6 +209,8 @@ func (p Postings) addNibblesPiece(t *Tally, terms []Term, items []Item) {
 		asm.AddNibblesAVX512(&t.Sums[0], &t.Rest[0], p.Data, p.Granules, terms, items, itemsAhead(terms))
 	case cpu.AVX2:
 		asm.AddNibblesAVX2(&t.Sums[0], &t.Rest[0], p.Data, p.Granules, terms, items, itemsAhead(terms))
+	case cpu.NEON:
+		asm.AddNibblesNEON(&t.Sums[0], &t.Rest[0], p.Data, p.Granules, terms, items)
 	default:
 		p.addNibblesGeneric(t, terms, items)
 	}
@@ -244,6 +248,8 @@ func (t *Tally) Prune(items []Item, need uint16) int {
 		return asm.PruneAVX512(&t.Sums[0], &t.Rest[0], &t.Rows[0], items, need)
 	case level == cpu.AVX2:
 		return asm.PruneAVX2(&t.Sums[0], &t.Rest[0], &t.Rows[0], items, need)
+	case level == cpu.NEON:
+		return asm.PruneNEON(&t.Sums[0], &t.Rest[0], &t.Rows[0], items, need)
 	}
 	return t.pruneGeneric(items, need)
 }

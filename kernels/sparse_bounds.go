@@ -45,6 +45,8 @@ func addMaximaPiece(bounds []uint16, data []byte, terms []Term, regions []uint32
 		asm.AddMaximaAVX512(bounds, data, terms, regions, ahead)
 	case cpu.AVX2:
 		asm.AddMaximaAVX2(bounds, data, terms, regions, ahead)
+	case cpu.NEON:
+		asm.AddMaximaNEON(bounds, data, terms, regions)
 	default:
 		addMaximaGeneric(bounds, data, terms, regions)
 	}
@@ -76,6 +78,8 @@ func peaksPiece(peaks, bounds []uint16, regions []uint32) {
 		asm.PeaksAVX512(peaks, bounds, regions)
 	case cpu.AVX2:
 		asm.PeaksAVX2(peaks, bounds, regions)
+	case cpu.NEON:
+		asm.PeaksNEON(peaks, bounds, regions)
 	default:
 		peaksGeneric(peaks, bounds, regions)
 	}
@@ -107,6 +111,8 @@ func countBoundsPiece(bounds []uint16, regions []uint32, low uint16) int {
 		return asm.CountBoundsAVX512(bounds, regions, low)
 	case cpu.AVX2:
 		return asm.CountBoundsAVX2(bounds, regions, low)
+	case cpu.NEON:
+		return asm.CountBoundsNEON(bounds, regions, low)
 	}
 	return countBoundsGeneric(bounds, regions, low)
 }
@@ -141,6 +147,8 @@ func selectBoundsPiece(bounds []uint16, regions []uint32, high, width uint16, ou
 		return asm.SelectBoundsAVX512(bounds, regions, high+1, ^width, out)
 	case cpu.AVX2:
 		return asm.SelectBoundsAVX2(bounds, regions, high+1, ^width, out)
+	case cpu.NEON:
+		return asm.SelectBoundsNEON(bounds, regions, high+1, ^width, out)
 	}
 	return selectBoundsGeneric(bounds, regions, high, width, out)
 }

@@ -3,6 +3,7 @@
 package a64
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -22,7 +23,7 @@ func (v V) String() string { return fmt.Sprintf("V%d", int(v)) }
 func (v V) F() string { return fmt.Sprintf("F%d", int(v)) }
 
 var (
-	assembly, declarations strings.Builder
+	assembly, declarations bytes.Buffer
 
 	signature *gotypes.Signature // of the kernel being built
 	nextR     R
@@ -31,7 +32,7 @@ var (
 
 // Result returns the assembly and the Go declarations of the kernels built.
 func Result() (code, stubs string) {
-	return "#include \"textflag.h\"\n" + assembly.String(), "package asm\n" + declarations.String()
+	return strings.TrimPrefix(assembly.String(), "\n"), "package asm\n" + declarations.String()
 }
 
 // Kernel starts a function, with every register free. doc continues a sentence that begins with name.
@@ -43,7 +44,16 @@ func Kernel(name, goType, doc string) {
 	nextR, nextV = 0, 0
 	stub := "func " + name + strings.TrimPrefix(goType, "func")
 	fmt.Fprintf(&declarations, "\n// %s %s\n//\n//go:noescape\n%s\n", name, doc, stub)
-	fmt.Fprintf(&assembly, "\n// %s\nTEXT ·%s(SB), NOSPLIT, $0-%d\n", stub, name, signature.Bytes())
+	fmt.Fprintf(&assembly, "\n// %s\nTEXT ·%s(SB), $0-%d\n", stub, name, signature.Bytes())
+}
+
+// Frame gives the kernel size bytes of stack, once, and returns a new register that points to them.
+func Frame(size int) R {
+	text := bytes.Clone(assembly.Bytes())
+	at := bytes.LastIndex(text, []byte("(SB), $0-"))
+	assembly.Truncate(at)
+	fmt.Fprintf(&assembly, "(SB), $%d-%s", size, text[at+len("(SB), $0-"):])
+	return load(fmt.Sprintf("$frame-%d(SP)", size))
 }
 
 // Emit writes one instruction in Go's syntax.

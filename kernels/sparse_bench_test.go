@@ -1,0 +1,100 @@
+package kernels
+
+import (
+	"math/rand/v2"
+	"testing"
+)
+
+var benchRegions = filled(memoryCall/RegionGranules, func(i int) uint32 { return uint32(i) })
+
+func BenchmarkBounds(b *testing.B) {
+	const terms, high = 8, 0xbff0 // one word in 128 of the benchmarks' memory reaches high
+	regionsOf := func(data []byte) []uint32 { return benchRegions[:len(data)/(2*RegionGranules)] }
+	places := make([]uint32, memoryCall/2)
+	for _, k := range []streamKernel{
+		{"AddMaxima", func(data []byte) {
+			var lists [terms]Term
+			for i := range lists {
+				lists[i] = Term(i*len(data)/terms)<<16 | 1000
+			}
+			AddMaxima(halves(benchOut), data, lists[:], benchRegions[:len(data)/terms/RegionGranules])
+		}},
+		{"Peaks", func(data []byte) { Peaks(halves(benchOut), halves(data), regionsOf(data)) }},
+		{"CountBounds", func(data []byte) { CountBounds(halves(data), regionsOf(data), high) }},
+		{"SelectBounds", func(data []byte) { SelectBounds(halves(data), regionsOf(data), high, 0xffff, places) }},
+	} {
+		b.Run(k.name, func(b *testing.B) { streamEveryTarget(b, k.kernel) })
+	}
+}
+
+// scattered times a kernel that visits count places in size bytes: the same few bytes again and
+// again, and then many that it has not seen. Successive calls get different numbers below batches.
+func scattered(b *testing.B, name, unit string, count int, prepare func(size int) func(data []byte, batch int)) {
+	memory := benchMemory()
+	b.Run(name, func(b *testing.B) {
+		everyTarget(b, func(b *testing.B) {
+			for _, from := range []struct {
+				name       string
+				size, step int
+			}{{"cache", cacheBytes, 0}, {"random", 8 << 20, 8<<20 + 4096}} {
+				kernel := prepare(from.size)
+				b.Run("from="+from.name, func(b *testing.B) {
+					at := 0
+					for batch := 0; b.Loop(); batch++ {
+						at = (at + from.step) % (len(memory) - from.size)
+						kernel(memory[at:][:from.size], batch%batches)
+					}
+					reportEach(b, count, unit)
+				})
+			}
+		})
+	})
+}
+
+// batches is enough different inputs that branch predictors cannot learn them.
+const batches = 64
+
+func BenchmarkPostings(b *testing.B) {
+	const termCount, itemCount, blockCount = 4, 64, 256
+	random, tally, out := rand.New(rand.NewPCG(23, 24)), new(Tally), make([]Block, termCount*itemCount)
+	overLists := func(kernel func(p Postings, terms []Term, items []Item)) func(int) func([]byte, int) {
+		return func(size int) func([]byte, int) {
+			granules := size / termCount / 33 &^ 63
+			terms := filled(termCount, func(i int) Term { return Term(i*33*granules)<<16 | 1000 })
+			items := filled(batches*itemCount, func(i int) Item { return Item(random.IntN(granules)<<8 | i%itemCount) })
+			return func(data []byte, batch int) {
+				kernel(Postings{data, granules}, terms, items[batch*itemCount:][:itemCount])
+			}
+		}
+	}
+	scattered(b, "LocateBlocks", "block", len(out), overLists(func(p Postings, terms []Term, items []Item) {
+		p.TouchOffsets(tally, terms, items)
+		p.LocateBlocks(tally, terms, items, out)
+	}))
+	scattered(b, "AddNibbles", "block", len(out), overLists(func(p Postings, terms []Term, items []Item) {
+		p.TouchNibbles(tally, terms, items)
+		p.AddNibbles(tally, terms, items)
+	}))
+	// Blocks have 1 to 11 postings. A weight of zero costs the same, and keeps sums from overflowing.
+	scattered(b, "AddBlocks", "block", blockCount, func(size int) func([]byte, int) {
+		blocks := filled(batches*blockCount, func(i int) Block {
+			return Block{uint64(random.IntN(size - 2*overread)), BlockShape(uint8(1+random.IntN(11)), uint8(i/termCount%itemCount), 0)}
+		})
+		return func(data []byte, batch int) {
+			p, some := Postings{Data: data}, blocks[batch*blockCount:][:blockCount]
+			p.TouchBlocks(tally, some)
+			p.AddBlocks(tally, some)
+		}
+	})
+}
+
+func BenchmarkPrune(b *testing.B) {
+	tally, items := new(Tally), filled(Slots/2, func(i int) Item { return Item(i) })
+	copy(tally.Rows[:], filled(Slots, func(int) uint64 { return 1 }))
+	everyTarget(b, func(b *testing.B) {
+		b.SetBytes(int64(len(items) * 2 * granuleRows))
+		for b.Loop() {
+			tally.Prune(items, 0)
+		}
+	})
+}
