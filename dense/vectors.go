@@ -21,11 +21,11 @@ type Vectors struct {
 	Originals, Signs, Nibbles []byte
 }
 
-// OpenVectors checks that the arrays hold n slots each.
-func OpenVectors(r section.Reader, spec Spec, n int) (Vectors, error) {
+// OpenVectors checks that the arrays hold n slots each. Without originals, vectors can only be priced.
+func OpenVectors(r section.Reader, spec Spec, n int, originals bool) (Vectors, error) {
 	v := Vectors{spec, r.Section(OriginalsSection), r.Section(SignsSection), r.Section(NibblesSection)}
 	holds := func(b []byte, size int) bool { return len(b)%size == 0 && len(b)/size == n }
-	if !holds(v.Originals, spec.RowBytes()) || !holds(v.Signs, spec.SignBytes()) || !holds(v.Nibbles, spec.NibbleBytes()) {
+	if originals && !holds(v.Originals, spec.RowBytes()) || !holds(v.Signs, spec.SignBytes()) || !holds(v.Nibbles, spec.NibbleBytes()) {
 		return Vectors{}, section.Damaged("vector arrays do not hold %d rows", n)
 	}
 	return v, nil

@@ -16,12 +16,12 @@ const (
 	// looseRows is the size below which a part keeps no region table.
 	looseRows = 128
 	// buildBytes is about the most heap that writing one field takes: see MaxPartRows.
-	buildBytes = 5 << 29
+	buildBytes = 2 << 30
 	// radiusSlack covers float32's error in a radius.
 	radiusSlack = 1e-4
 )
 
-// MaxPartRows is the largest part whose field of this spec is written in about 2.5 GiB of heap.
+// MaxPartRows is the largest part whose field of this spec is written in about 2 GiB of heap.
 func MaxPartRows(spec dense.Spec) int {
 	const graphBytes = 160
 	return int(buildBytes / int64(2*spec.Width()+spec.SignBytes()+spec.NibbleBytes()+graphBytes))
@@ -36,6 +36,7 @@ type Arrangement struct {
 	starts  []uint32
 	anchors []uint16 // by place in refs
 	leads   bool
+	joint   bool // a Joint keeps no originals
 }
 
 // Arrange finds the region of each vector of refs. A source that is a *Field under this model
@@ -136,7 +137,9 @@ func (a *Arrangement) Write(ctx context.Context, crew work.Crew, w section.Write
 		if err != nil {
 			return err
 		}
-		w.Append(originals[:count*space.RowBytes()])
+		if !a.joint {
+			w.Append(originals[:count*space.RowBytes()])
+		}
 		if crew.Progress != nil {
 			crew.Progress("encoding vectors", first+count, n)
 		}

@@ -39,6 +39,10 @@ type fieldHeader struct {
 
 // OpenField reads a field of a part of n rows that was written under model.
 func OpenField(r section.Reader, model *Model, n int) (*Field, error) {
+	return openField(r, model, n, true)
+}
+
+func openField(r section.Reader, model *Model, n int, originals bool) (*Field, error) {
 	headers := section.Get[fieldHeader](r, "field")
 	if len(headers) != 1 || headers[0].Slots > uint64(n) {
 		return nil, section.Damaged("vector field header")
@@ -57,7 +61,7 @@ func OpenField(r section.Reader, model *Model, n int) (*Field, error) {
 		return nil, section.Damaged("vector slots do not fit %d rows", n)
 	}
 	var err error
-	if f.vectors, err = dense.OpenVectors(r, model.Spec(), f.Len()); err != nil {
+	if f.vectors, err = dense.OpenVectors(r, model.Spec(), f.Len(), originals); err != nil {
 		return nil, err
 	}
 	if f.graph, err = hnsw.Open(r, f.Len()); err != nil {

@@ -19,6 +19,8 @@ const (
 	// thinRows is the mean of eligible rows a region below which ranking a branch's regions costs
 	// more than reading them all.
 	thinRows = 4
+	// A handful is one in handfulShare of the regions taken so far, once that makes minHandful.
+	handfulShare, minHandful = 6, 5
 	// spreadHope is the share of a region's spread by which its best row is expected to beat its
 	// centre under an inner product. A distance key allows for spread by itself.
 	spreadHope = 0.3
@@ -37,14 +39,13 @@ const wholeBranch = 1 << 31
 // frontier gives a model's regions best first. It ranks a branch's regions only when the search
 // is about to need them, so its work follows the regions taken and not the size of the table.
 type frontier struct {
-	branches tournament
-	queue    tournament
+	branches queue
+	queue    queue
 	// Beside queue.keys: each entry's region, or wholeBranch plus its branch, and its centre's key.
 	regions []uint32
 	centres []float32
 	taken   []span
 	ranked  int // regions, less the first number
-	ids     []uint32
 }
 
 func (t *traversal) startFrontier() {
@@ -55,10 +56,9 @@ func (t *traversal) startFrontier() {
 	f.branches.keys = append(f.branches.keys, t.vector.AnchorKeys...)
 	if t.hybrid() {
 		for b := range f.branches.keys {
-			f.branches.keys[b] += t.lift(t.model.firsts[b], t.model.firsts[b+1])
+			f.branches.keys[b] += t.branchLift(b)
 		}
 	}
-	f.branches.enter()
 }
 
 // spanAt returns the span of the given rank, or false if there are no more.
@@ -67,70 +67,73 @@ func (t *traversal) spanAt(rank int) (span, bool) {
 	for rank >= len(f.taken) {
 		for f.ranked < lookahead*len(f.taken) && t.openBranch() {
 		}
-		place, _ := f.queue.pop()
-		if place < 0 {
-			if !t.openBranch() {
-				return span{}, false
+		// Later regions come in handfuls, whose order hardly matters and whose neighbours stay together.
+		n := len(f.taken) / handfulShare
+		if n < minHandful {
+			n = 1
+		}
+		places := f.queue.take(n)
+		if len(places) == 0 && !t.openBranch() {
+			return span{}, false
+		}
+		for _, place := range places {
+			s := span{lo: f.regions[place], hi: f.regions[place] + 1, key: f.centres[place]}
+			if b := s.lo - wholeBranch; s.lo >= wholeBranch {
+				s.lo, s.hi, s.whole = t.model.firsts[b], t.model.firsts[b+1], true
 			}
-			continue
+			f.taken = append(f.taken, s)
 		}
-		s := span{lo: f.regions[place], hi: f.regions[place] + 1, key: f.centres[place]}
-		if b := s.lo - wholeBranch; s.lo >= wholeBranch {
-			s.lo, s.hi, s.whole = t.model.firsts[b], t.model.firsts[b+1], true
-		}
-		f.taken = append(f.taken, s)
 	}
 	return f.taken[rank], true
 }
 
 // openBranch queues the next branch's regions, and reports whether there was one.
 func (t *traversal) openBranch() bool {
-	f, m := &t.frontier, t.model
-	b, priority := f.branches.pop()
-	if b < 0 {
-		return false
+	next := t.frontier.branches.take(1)
+	for _, b := range next {
+		t.queueBranch(int(b))
 	}
+	return len(next) > 0
+}
+
+func (t *traversal) queueBranch(b int) {
+	f, m := &t.frontier, t.model
 	lo, hi := m.firsts[b], m.firsts[b+1]
-	if t.exact && t.branchCeiling(b)+t.lift(lo, hi) < t.cut {
-		return true
+	if t.exact && t.branchCeiling(b)+t.branchLift(b) < t.cut {
+		return
 	}
 	if t.sparsely {
 		switch count := t.eligibleIn(lo, hi, thinRows*int(hi-lo)); {
 		case count == 0:
-			return true
+			return
 		case count <= thinRows*int(hi-lo):
-			f.queue.keys = append(f.queue.keys, priority)
+			f.queue.keys = append(f.queue.keys, t.vector.AnchorKeys[b]+t.branchLift(b))
 			f.regions, f.centres = append(f.regions, wholeBranch+uint32(b)), append(f.centres, t.vector.AnchorCeiling(b))
-			f.queue.enter()
 			f.ranked += lookahead
-			return true
+			return
 		}
 	}
-	f.ids = appendRun(f.ids[:0], lo, int(hi-lo))
+	t.ids = appendRun(t.ids[:0], lo, int(hi-lo))
 	var keys []float32
-	f.queue.keys, keys = extend(f.queue.keys, len(f.ids))
+	f.queue.keys, keys = extend(f.queue.keys, len(t.ids))
 	if t.exact {
-		t.vector.Refine(m.nibbles, f.ids, keys)
-		t.meter.Bytes += int64(len(f.ids) * m.space.NibbleBytes())
+		t.vector.Refine(m.nibbles, t.ids, keys)
+		t.meter.Bytes += int64(len(t.ids) * m.space.NibbleBytes())
 	} else {
-		t.vector.Sift(m.signs, f.ids, keys)
-		t.meter.Bytes += int64(len(f.ids) * m.space.SignBytes())
+		t.vector.Sift(m.signs, t.ids, keys)
+		t.meter.Bytes += int64(len(t.ids) * m.space.SignBytes())
 	}
-	f.regions, f.centres = append(f.regions, f.ids...), append(f.centres, keys...)
+	f.regions, f.centres = append(f.regions, t.ids...), append(f.centres, keys...)
 	if t.hybrid() {
-		for i, r := range f.ids {
-			keys[i] += t.lift(r, r+1)
-		}
+		t.liftRegions(lo, keys)
 	}
 	if m.space.Metric == dense.Dot {
 		for i, spread := range m.spreads[lo:hi] {
 			keys[i] += spreadHope * spread
 		}
 	}
-	f.queue.enter()
-	f.ranked += len(f.ids)
-	t.meter.Summaries += len(f.ids)
-	return true
+	f.ranked += len(t.ids)
+	t.meter.Summaries += len(t.ids)
 }
 
 // branchCeiling bounds the dense keys of a branch's rows in every part.
@@ -147,7 +150,7 @@ func (t *traversal) branchCeiling(b int) float32 {
 func (t *traversal) eligibleIn(lo, hi uint32, limit int) (count int) {
 	for _, l := range t.routed {
 		first, end := l.field.starts[lo], l.field.starts[hi]
-		if l.masks == nil {
+		if l.masks == nil || l.late {
 			count += int(end - first)
 			continue
 		}

@@ -48,7 +48,7 @@ func (t *traversal) advance(c *crowd) bool {
 		if first == end {
 			continue
 		}
-		ceiling := t.denseHope
+		ceiling := t.denseHope()
 		if t.exact {
 			ceiling = t.ballCeiling(l, s)
 		}
@@ -79,7 +79,7 @@ func (t *traversal) gather(l *lane, first, end uint32, ceiling float32) (eligibl
 	if ceiling < t.cut && !t.hybrid() {
 		return 0
 	}
-	filtered := l.eligible != nil && !t.late
+	filtered := l.eligible != nil && !l.late
 	for g, last := first/rows.Granule, (end-1)/rows.Granule; g <= last && !t.meter.Cut; {
 		masks := t.masks[:min(int(last-g)+1, len(t.masks))]
 		if filtered {
@@ -87,18 +87,15 @@ func (t *traversal) gather(l *lane, first, end uint32, ceiling float32) (eligibl
 			if l.masks == nil {
 				t.filled += len(masks)
 			}
-		}
-		for _, mask := range masks {
-			if !filtered {
-				mask = math.MaxUint64
+		} else {
+			for i := range masks {
+				masks[i] = math.MaxUint64
 			}
-			if mask != 0 {
-				mask &= within(g, first, end)
-				eligible += bits.OnesCount64(mask)
-				t.take(l, g, mask, ceiling)
-			}
-			g++
 		}
+		masks[0] &= within(g, first, end)
+		masks[len(masks)-1] &= within(g+uint32(len(masks))-1, first, end)
+		eligible += t.take(l, g, masks, ceiling)
+		g += uint32(len(masks))
 		if t.queued >= batchRows {
 			t.price()
 			t.meter.Spent()
@@ -107,49 +104,28 @@ func (t *traversal) gather(l *lane, first, end uint32, ceiling float32) (eligibl
 	return eligible
 }
 
-// take queues a granule's eligible slots, less those that the plan has reason to pass over.
-func (t *traversal) take(l *lane, g uint32, mask uint64, ceiling float32) {
+// take queues the slots in the masks of granules from first on, less those that the plan has
+// reason to pass over, and returns how many the masks held.
+func (t *traversal) take(l *lane, first uint32, masks []uint64, ceiling float32) (count int) {
+	if !t.hybrid() && !l.walks {
+		count = l.queue(first, masks)
+		t.queued += count
+		return count
+	}
+	for i, mask := range masks {
+		g := first + uint32(i)
+		count += bits.OnesCount64(mask)
+		if l.walks {
+			masks[i] &^= l.seen[g]
+			l.seen[g] |= mask
+		} else if mask != 0 && !(ceiling+float32(l.bounds[g])*t.unit < t.cut) {
+			l.touch(g)
+			l.granules, l.wanted, l.ceilings = append(l.granules, g), append(l.wanted, mask), append(l.ceilings, ceiling)
+			t.queued += bits.OnesCount64(mask)
+		}
+	}
 	if l.walks {
-		mask &^= l.seen[g]
-		l.seen[g] |= mask
+		t.queued += l.queue(first, masks)
 	}
-	switch {
-	case mask == 0:
-		return
-	case !t.hybrid():
-		l.queue(g, mask)
-	case ceiling+float32(l.bounds[g])*t.bonusUnit < t.cut:
-		return
-	default:
-		l.touch(g)
-		l.granules, l.wanted, l.ceilings = append(l.granules, g), append(l.wanted, mask), append(l.ceilings, ceiling)
-	}
-	t.queued += bits.OnesCount64(mask)
-}
-
-// pickByBonus turns a lane's queued granules into the slots whose sparse score leaves them a
-// chance, and appends each one's sparse bound, as a key, to the batch.
-func (t *traversal) pickByBonus(l *lane) {
-	t.sums = resize(t.sums, len(l.granules)*rows.Granule)
-	t.query.Sparse.RowBounds(int(l.part), l.granules, t.sums)
-	for i, g := range l.granules {
-		sums := t.sums[i*rows.Granule:][:rows.Granule]
-		mask := l.wanted[i]
-		if need := (t.cut - l.ceilings[i]) / t.bonusUnit; need >= 1 {
-			mask &= atLeast(sums, uint16(min(need, math.MaxUint16)))
-		}
-		for ; mask != 0; mask &= mask - 1 {
-			at := bits.TrailingZeros64(mask)
-			l.slots, t.coarse.bonus = append(l.slots, g*rows.Granule+uint32(at)), append(t.coarse.bonus, float32(sums[at])*t.bonusUnit)
-		}
-	}
-	l.granules, l.wanted, l.ceilings = l.granules[:0], l.wanted[:0], l.ceilings[:0]
-}
-
-// atLeast returns the mask of the sums that reach need.
-func atLeast(sums []uint16, need uint16) (mask uint64) {
-	for _, sum := range sums {
-		mask = mask>>1 | (uint64(need)-1-uint64(sum))&(1<<63)
-	}
-	return mask
+	return count
 }

@@ -2,7 +2,6 @@ package route
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/winnow/winnow/hnsw"
 	"github.com/winnow/winnow/internal/rows"
@@ -12,12 +11,16 @@ import (
 type lane struct {
 	part  uint32
 	field *Field
+	// joint is set when the field is a Joint's, and members is then the filter of each of the snapshot's parts.
+	joint   *Joined
+	members []rows.Eligible
 	// eligible is nil when every row is. masks holds all its granules, by slot, once they are known.
 	eligible rows.Eligible
 	masks    []uint64
 	bounds   []uint16 // the sparse legs' bound on each granule
-	walks    bool
-	walk     hnsw.Walk
+	// late has the filter tested only on rows that make the cut.
+	late, walks bool
+	walk        hnsw.Walk
 
 	// Queued for the next pricing: slots, and in a hybrid query, granules to pick slots from.
 	slots    []uint32
@@ -35,6 +38,7 @@ type lane struct {
 
 func (l *lane) reset(part int, f *Field, eligible rows.Eligible) {
 	l.part, l.field, l.eligible, l.masks, l.bounds, l.walks = uint32(part), f, eligible, nil, nil, false
+	l.joint, l.members, l.late = nil, nil, false
 	l.slots, l.granules, l.wanted, l.nodes = l.slots[:0], l.granules[:0], l.wanted[:0], l.nodes[:0]
 	l.ceilings, l.walked = l.ceilings[:0], l.walked[:0]
 	l.touched = resize(l.touched, rows.Granules(rows.Granules(f.Len())))
@@ -56,7 +60,18 @@ func (l *lane) Has(slot uint32) bool {
 	if l.masks != nil {
 		return l.masks[slot/rows.Granule]>>(slot%rows.Granule)&1 != 0
 	}
-	return l.eligible == nil || l.eligible.Has(l.field.row(slot))
+	ref, eligible := l.ref(slot), l.eligible
+	if l.joint != nil {
+		eligible = l.members[ref.Part]
+	}
+	return eligible == nil || eligible.Has(ref.Row)
+}
+
+func (l *lane) ref(slot uint32) rows.Ref {
+	if l.joint != nil {
+		return l.joint.ref(slot)
+	}
+	return rows.Ref{Part: l.part, Row: l.field.row(slot)}
 }
 
 // fill writes the eligible slots of len(out) granules from first on.
@@ -116,15 +131,36 @@ func (l *lane) endWalk() (granules int) {
 	return granules
 }
 
-// queue adds a granule's slots to those to be priced.
-func (l *lane) queue(granule uint32, mask uint64) {
-	l.touch(granule)
-	first := uint32(bits.TrailingZeros64(mask))
-	if run := mask >> first; run&(run+1) != 0 {
-		l.slots = rows.Append(l.slots, int(granule), mask)
-		return
+// queue adds the slots in the masks of granules from first on to those to be priced, and returns how many there are.
+func (l *lane) queue(first uint32, masks []uint64) int {
+	start, n := len(l.slots), len(l.slots)
+	slots, _ := extend(l.slots, len(masks)*rows.Granule+8)
+	for i, mask := range masks {
+		if mask == 0 {
+			continue
+		}
+		g := first + uint32(i)
+		base, count := g*rows.Granule, bits.OnesCount64(mask)
+		l.touch(g)
+		// Four slots are written whatever the count, which a branch predictor cannot guess.
+		for at := n; ; at += 4 {
+			if low := bits.TrailingZeros64(mask); count > 8 && mask>>low&(mask>>low+1) == 0 {
+				appendRun(slots[:at], base+uint32(low), bits.OnesCount64(mask))
+				break
+			}
+			four := (*[4]uint32)(slots[at:])
+			for j := range four {
+				four[j] = base + uint32(bits.TrailingZeros64(mask))
+				mask &= mask - 1
+			}
+			if mask == 0 {
+				break
+			}
+		}
+		n += count
 	}
-	l.slots = appendRun(l.slots, granule*rows.Granule+first, bits.OnesCount64(mask))
+	l.slots = slots[:n]
+	return n - start
 }
 
 // appendRun appends n numbers that count up from first.
@@ -136,18 +172,4 @@ func appendRun(list []uint32, first uint32, n int) []uint32 {
 		run[4], run[5], run[6], run[7] = first+4, first+5, first+6, first+7
 	}
 	return list[:end]
-}
-
-// lift is the most that the sparse legs add to a key in a run of regions.
-func (t *traversal) lift(lo, hi uint32) float32 {
-	if !t.hybrid() {
-		return 0
-	}
-	var most uint16
-	for _, l := range t.routed {
-		if first, end := l.field.starts[lo], l.field.starts[hi]; first < end {
-			most = max(most, slices.Max(l.bounds[first/rows.Granule:rows.Granules(int(end))]))
-		}
-	}
-	return float32(most) * t.bonusUnit
 }

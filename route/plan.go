@@ -7,17 +7,19 @@ import (
 
 	"github.com/winnow/winnow/blockmax"
 	"github.com/winnow/winnow/dense"
+	"github.com/winnow/winnow/kernels"
 )
 
 // Measured costs in nanoseconds, at 384 dimensions. Only their ratios matter.
 const (
-	costRunRow      = 4  // a one-bit code among its neighbours
-	costLoneRow     = 10 // a one-bit code that is a cache miss of its own
-	costBoundRow    = 16 // a four-bit code
+	costRunRow      = 4.5 // a one-bit code among its neighbours
+	costLoneRow     = 8   // a one-bit code that is a cache miss of its own
+	costBoundRow    = 12  // a four-bit code
 	costRescore     = 200
-	costRankRegion  = 8
-	costFillGranule = 20 // a filter's mask, evaluated on demand
-	costExpand      = 400
+	costRounds      = 6000 // ranking regions, and stopping to take stock
+	costRegion      = 80   // taking one region
+	costFillGranule = 20   // a filter's mask, evaluated on demand
+	costExpand      = 400  // one node of a walk
 )
 
 const (
@@ -26,11 +28,14 @@ const (
 	eagerShare = 0.04
 	// eagerCost is the nanoseconds that are always worth spending to know the eligible rows.
 	eagerCost = 30_000
-	// walkDensity is the least share of eligible rows, in the best regions, at which a walk beats reading regions.
-	walkDensity = 0.4
-	// walkRows is the size from which a part is worth walking.
-	walkRows = 200_000
+	// walkDensity is the least share of eligible rows near the query at which a walk beats reading regions.
+	walkDensity = 0.3
+	// probeRegions is how many of the best regions that share is taken from.
+	probeRegions = 6
 )
+
+// walkRows is the size from which a part is worth walking.
+var walkRows = 200_000
 
 // plan chooses the first path. A traversal may still change it, when it sees where the eligible rows lie.
 func (s *Searcher) plan() error {
@@ -41,11 +46,11 @@ func (s *Searcher) plan() error {
 	if q.exact() && forced != "" && forced != Scan && forced != Regions {
 		return fmt.Errorf("%w: %q is approximate; only %q and %q are exact", ErrPlan, forced, Scan, Regions)
 	}
-	total := s.countEligible(false)
-	if !r.Counted && forced != Postfilter && (float64(r.Eligible) < eagerShare*float64(total) || q.exact() || s.filterCost() <= eagerCost) {
+	s.countEligible(false)
+	if !r.Counted && forced != Postfilter && (float64(r.Eligible) < eagerShare*float64(s.rows) || q.exact() || s.filterCost() <= eagerCost) {
 		s.countEligible(true)
 	}
-	s.estimate(total)
+	s.estimate()
 	r.Plan, r.Reason = forced, "forced"
 	if why := s.unroutable(); why != "" {
 		r.Plan, r.Reason = Scan, why
@@ -58,12 +63,12 @@ func (s *Searcher) plan() error {
 }
 
 // countEligible fills in the report's count, evaluating the filter if asked to or if that is
-// free, and returns the number of rows.
-func (s *Searcher) countEligible(evaluate bool) (total int) {
+// free.
+func (s *Searcher) countEligible(evaluate bool) {
 	r := &s.report
-	r.Eligible, r.Counted = 0, true
+	s.rows, r.Eligible, r.Counted = 0, 0, true
 	for part, n := range s.query.Rows {
-		total += n
+		s.rows += n
 		switch e := s.query.Eligible[part]; {
 		case e == nil:
 			r.Eligible += n
@@ -75,7 +80,6 @@ func (s *Searcher) countEligible(evaluate bool) (total int) {
 			r.Eligible, r.Counted = r.Eligible+e.AtMost(), false
 		}
 	}
-	return total
 }
 
 // filterCost is the nanoseconds that it would take to evaluate the filter whole.
@@ -100,39 +104,85 @@ func (s *Searcher) unroutable() string {
 		return "the query vector is zero, or out of all scale with the rows"
 	case s.query.Sparse != nil && slices.ContainsFunc(l.Fields, func(f *Field) bool { return f != nil && !f.leads() }):
 		return "postings follow another vector field's regions"
+	case s.query.Sparse != nil && slices.ContainsFunc(l.prepared[:len(l.models)], func(q *dense.Query) bool { return !(s.bonusUnit(q) < 1e20) }):
+		return "the dense leg is too faint beside the sparse ones"
 	}
 	return ""
 }
 
 // estimate prices each plan that can answer the query, as if its eligible rows were spread evenly.
-func (s *Searcher) estimate(total int) {
+func (s *Searcher) estimate() {
 	q, r := s.query, &s.report
 	eligible, k := float64(r.Eligible), float64(s.top.K())
-	density := eligible / float64(max(total, 1))
+	density := eligible / float64(max(s.rows, 1))
 	add := func(plan string, nanos float64) {
 		r.Costs = append(r.Costs, blockmax.Cost{Plan: blockmax.Plan(plan), Nanos: nanos})
 	}
 	// A deterministic bound lets about ten rows through for each hit, and an estimate about two.
-	add(Scan, eligible*costBoundRow+min(eligible, 10*k)*costRescore)
-	finish := min(eligible, 2*k)*costRescore + min(eligible, 12*k)*costBoundRow
-	ranking := min(float64(s.meter.RegionsTotal), 1000) * costRankRegion
+	bounded := eligible*costBoundRow + min(eligible, 10*k)*costRescore
+	add(Scan, bounded)
 	if q.exact() {
 		// Where balls exclude nothing, regions cost what a scan does; elsewhere far less.
-		add(Regions, 0.9*eligible*costBoundRow+min(eligible, 10*k)*costRescore+ranking+2000)
+		add(Regions, 0.9*bounded+costRounds)
 		return
 	}
+	finish := min(eligible, 2*k)*costRescore + min(eligible, 12*k)*costBoundRow + 1000
 	perRow := costLoneRow + (costRunRow-costLoneRow)*density
-	add(Enumerate, eligible*perRow+finish+1000)
-	// The rows that regions must give grow about as the root of those there are.
-	needed := min(eligible, math.Sqrt(eligible*math.Sqrt(k)/(1-q.Recall))*2.4)
-	add(Regions, needed*perRow+ranking+finish+1000)
-	if q.Sparse == nil && density >= walkDensity && slices.ContainsFunc(s.legs[0].Fields, (*Field).worthWalking) {
-		plan := Graph
-		if !r.Counted {
-			plan = Postfilter
-		}
-		add(plan, needed*(seedShare*perRow+walkRate*costExpand)+ranking+finish)
+	add(Enumerate, eligible*perRow+finish)
+	// The rows that regions must give grow about as the root of those there are. Fewer than
+	// thinRows to a region, they come a branch at a time.
+	needed := min(eligible, 2.4*math.Sqrt(eligible*math.Sqrt(k)/(1-q.Recall)))
+	perRegion := max(eligible/float64(max(s.meter.RegionsTotal, 1)), thinRows)
+	add(Regions, needed*(perRow+costRegion/perRegion)+costRounds+finish)
+	if density >= walkDensity && s.canWalk() {
+		add(s.walkingPlan(), needed*(seedShare*perRow+walkRate*costExpand)/math.Sqrt(density)+costRounds+finish)
 	}
 }
 
+func (s *Searcher) canWalk() bool {
+	return s.query.Sparse == nil && !s.query.exact() && (slices.ContainsFunc(s.legs[0].Fields, (*Field).worthWalking) ||
+		slices.ContainsFunc(s.joints(), func(j Joined) bool { return j.field.worthWalking() }))
+}
+
 func (f *Field) worthWalking() bool { return f != nil && f.graph.Exists() && f.Len() >= walkRows }
+
+// walkingPlan is the better walk. Wherever walking beats regions, so many rows are eligible that
+// pricing the others costs less than crossing them by two hops.
+func (s *Searcher) walkingPlan() string {
+	if s.report.Counted && s.report.Eligible == s.rows {
+		return Graph
+	}
+	return Postfilter
+}
+
+// reconsiderPlan looks at where the eligible rows lie. A walk pays only if many of the rows
+// nearest the query are eligible, whatever their share of the table.
+func (t *traversal) reconsiderPlan() {
+	r := &t.report
+	if t.query.Plan != "" || t.walkingPlan() == Graph || !t.canWalk() {
+		return
+	}
+	var eligible, all int
+	for rank := range probeRegions {
+		s, ok := t.spanAt(rank)
+		for _, l := range t.routed {
+			if first, end := l.field.starts[s.lo], l.field.starts[s.hi]; ok && first < end {
+				const asked = 16 // slots of each region
+				for i := range min(end-first, asked) {
+					if all++; l.Has(first + i*max((end-first)/asked, 1)) {
+						eligible++
+					}
+				}
+			}
+		}
+	}
+	// A scarce filter's frontier skips branches with no eligible row, which would hide that they are the nearest.
+	nearest := kernels.ArgMax(t.vector.AnchorKeys)
+	barren := t.sparsely && t.eligibleIn(t.model.firsts[nearest], t.model.firsts[nearest+1], 0) == 0
+	switch plenty := !barren && float64(eligible) >= walkDensity*float64(all); {
+	case plenty && r.Plan == Regions:
+		r.Plan, r.Reason = Postfilter, "many of the rows nearest the query are eligible"
+	case !plenty && r.Plan != Regions:
+		r.Plan, r.Reason = Regions, "few of the rows nearest the query are eligible"
+	}
+}

@@ -2,10 +2,8 @@ package route
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
-	"github.com/winnow/winnow/internal/rows"
 	"github.com/winnow/winnow/kernels"
 )
 
@@ -93,7 +91,8 @@ func (t *traversal) price() {
 		}
 		t.refine(t.picks)
 	}
-	t.refine(t.reaching(b.keys, t.cut))
+	t.picks = reaching(t.picks, b.keys, t.cut)
+	t.refine(t.picks)
 }
 
 // priceBatch fills in the keys, from four-bit codes or from one-bit ones.
@@ -130,12 +129,6 @@ func (l *lane) codes(fine bool) []byte {
 	return l.field.vectors.Signs
 }
 
-// reaching returns the places of the keys that reach level, less those struck out with lowest.
-func (t *traversal) reaching(keys []float32, level float32) []uint32 {
-	t.picks = resize(t.picks, len(keys))
-	return t.picks[:kernels.Select(keys, max(level, -math.MaxFloat32), t.picks)]
-}
-
 // refine takes some of the first batch further: to four-bit codes, unless that is what it came from.
 func (t *traversal) refine(places []uint32) {
 	if len(places) == 0 {
@@ -165,18 +158,20 @@ func (t *traversal) admit(b *batch) {
 	if !t.exact {
 		level = min(level, t.evidence.least)
 	}
-	for _, place := range t.reaching(b.keys, level) {
+	t.picks = reaching(t.picks, b.keys, level)
+	for _, place := range t.picks {
 		for stretches[0].end <= int(place) {
 			stretches = stretches[1:]
 		}
 		c := candidate{ceiling: b.keys[place], slot: b.slots[place], lane: stretches[0].lane}
-		if t.late && !c.lane.Has(c.slot) {
-			continue
-		}
 		if !t.exact {
 			t.evidence.add(c.ceiling, t.found)
 		}
 		if c.ceiling < t.cut {
+			continue
+		}
+		if c.lane.late && !c.lane.Has(c.slot) {
+			t.evidence.widen() // it stands between the query and the hits, so the search must go one deeper
 			continue
 		}
 		if t.pool = append(t.pool, c); t.exact {
@@ -187,9 +182,8 @@ func (t *traversal) admit(b *batch) {
 		if t.best.add(c.ceiling-doubt*4/3, 0); t.top.Plain() {
 			t.cut = t.best.least
 		}
-		if t.hybrid() && c.ceiling-b.bonus[place] > t.denseBest {
-			t.denseBest = c.ceiling - b.bonus[place]
-			t.denseHope = t.denseBest + hopeSlack
+		if t.hybrid() {
+			t.denseBest = max(t.denseBest, c.ceiling-b.bonus[place]+doubt)
 		}
 	}
 	switch {
@@ -202,8 +196,6 @@ func (t *traversal) admit(b *batch) {
 		t.cut = min(t.thresholdKey(), t.best.least)
 	}
 }
-
-var hopeSlack float32 = 0.05
 
 func (t *traversal) thresholdKey() float32 { return t.vector.Key(t.threshold() / t.weight) }
 
@@ -224,7 +216,7 @@ func (t *traversal) offerPool() {
 		if i%64 == 63 && t.meter.Spent() {
 			return
 		}
-		if refused := t.offer(pool[i].ref()); refused && !t.exact {
+		if refused := t.offer(pool[i].lane.ref(pool[i].slot)); refused && !t.exact {
 			t.wanted++
 			t.evidence.widen()
 		}
@@ -232,12 +224,11 @@ func (t *traversal) offerPool() {
 	}
 }
 
-func (c *candidate) ref() rows.Ref { return rows.Ref{Part: c.lane.part, Row: c.lane.field.row(c.slot)} }
-
 func (t *traversal) prefetch(c *candidate) {
-	t.slot[0], t.ref[0] = c.slot, c.ref()
-	c.lane.field.vectors.Prefetch(t.slot[:])
-	if t.hybrid() {
+	ref := c.lane.ref(c.slot)
+	f := t.legs[0].Fields[ref.Part]
+	t.slot[0], t.ref[0] = f.slot(ref.Row), ref
+	if f.vectors.Prefetch(t.slot[:]); t.hybrid() {
 		t.query.Sparse.Prefetch(t.ref[:])
 	}
 }

@@ -41,6 +41,8 @@ type DenseLeg struct {
 	Weight float64
 	// Fields has an entry for each part: nil where the part has no such vectors.
 	Fields []*Field
+	// Joints stand in for the parts that they join, where a query allows.
+	Joints []Joined
 }
 
 // Query is a search over a snapshot's parts.
@@ -82,6 +84,7 @@ type Searcher struct {
 	meter  *work.Meter
 	report Report
 	legs   []leg
+	rows   int // in all the parts
 	// overBudget is set when the budget of parts left one out.
 	overBudget bool
 	ranked     traversal

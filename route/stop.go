@@ -20,6 +20,8 @@ const (
 	baseSigmas = 2.3
 	// curvePoints patiences are measured, from 1 up, each curveStep times the last.
 	curvePoints, curveStep = 48, 1.07
+	// hybridPatience allows for sparse bounds, which order regions less well than centres do.
+	hybridPatience = 1.2
 	// trustedMiss is the least miss rate that the calibration sample can measure. Below it the
 	// patience grows as the miss rate to the power -tailPower.
 	trustedMiss, tailPower = 0.01, 0.7
@@ -75,6 +77,9 @@ func (t *traversal) choosePatience() {
 	miss := allowed - min(allowed*(1-caution), maxMargin)
 	if t.patience = 0; len(t.reading.lanes) > 0 || !t.walking {
 		t.patience = t.model.reading.patience(t.wanted, miss)
+	}
+	if t.hybrid() {
+		t.patience *= hybridPatience
 	}
 	if t.walking {
 		var sum, slots float64

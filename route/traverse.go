@@ -32,7 +32,6 @@ type traversal struct {
 
 	exact    bool
 	walking  bool
-	late     bool // the filter is applied after pricing
 	sparsely bool // so few rows are eligible that whole branches may have none
 
 	// clock is the effort that this round reaches, and found the time given to the rows that it finds.
@@ -56,17 +55,15 @@ type traversal struct {
 	beam         beam
 
 	// In a hybrid query, sparse scores count as bonuses on keys.
-	bonusUnit            float32
-	denseBest, denseHope float32 // the best dense key seen, and the best expected of any row
+	unit      float32
+	denseBest float32 // the best dense key seen
 
-	picks []uint32
-	sums  []uint16
-	masks [64]uint64
-	slot  [1]uint32
-	ref   [1]rows.Ref
+	picks, ids []uint32
+	sums       []uint16
+	masks      [64]uint64
+	slot       [1]uint32
+	ref        [1]rows.Ref
 }
-
-func (t *traversal) hybrid() bool { return t.query.Sparse != nil }
 
 // run searches the parts that were written under m.
 func (t *traversal) run(s *Searcher, m *Model) {
@@ -78,7 +75,7 @@ func (t *traversal) run(s *Searcher, m *Model) {
 		t.vector.ReadyEstimates(siftSigmas(s.report.Plan, s.query.Recall))
 	}
 	if t.hybrid() {
-		t.bonusUnit = float32(s.query.Sparse.Unit() / (t.weight * t.vector.Slope()) * (1 + 1e-5))
+		t.unit = float32(s.bonusUnit(t.vector))
 	}
 	lanes := t.openLanes()
 	if !s.query.Apart {
@@ -93,19 +90,28 @@ func (t *traversal) run(s *Searcher, m *Model) {
 // openLanes returns a lane for each part that may hold an eligible row, within the budget of parts.
 func (t *traversal) openLanes() []*lane {
 	n := 0
-	for part, f := range t.legs[0].Fields {
-		e := t.query.Eligible[part]
-		if f == nil || f.model != t.model || f.Len() == 0 || e != nil && e.AtMost() == 0 {
-			continue
-		}
-		if n == len(t.spare) {
+	open := func(part int, f *Field, e rows.Eligible) *lane {
+		if n++; n > len(t.spare) {
 			t.spare = append(t.spare, new(lane))
 		}
-		t.spare[n].reset(part, f, e)
-		if t.hybrid() {
-			t.spare[n].bounds = t.query.Sparse.Bounds(part, rows.Granules(t.query.Rows[part]))
+		t.spare[n-1].reset(part, f, e)
+		return t.spare[n-1]
+	}
+	joints := t.joints()
+	for i := range joints {
+		if f := joints[i].field; f.model == t.model {
+			l := open(0, f, nil)
+			l.joint, l.members = &joints[i], t.query.Eligible
 		}
-		n++
+	}
+	for part, f := range t.legs[0].Fields {
+		e := t.query.Eligible[part]
+		if f == nil || f.model != t.model || f.Len() == 0 || e != nil && e.AtMost() == 0 || joins(joints, part) {
+			continue
+		}
+		if l := open(part, f, e); t.hybrid() {
+			l.bounds = t.query.Sparse.Bounds(part, rows.Granules(t.query.Rows[part]))
+		}
 	}
 	lanes := t.spare[:n]
 	t.meter.Summaries += n
@@ -138,11 +144,10 @@ func (t *traversal) search(lanes []*lane) {
 	// Loose parts, and all parts when there is nothing to gain by routing, are read whole.
 	for _, l := range lanes {
 		if !t.routes(l) {
-			t.gather(l, 0, uint32(l.field.Len()), t.denseHope)
+			t.gather(l, 0, uint32(l.field.Len()), t.denseHope())
 		}
 	}
 	if len(t.routed) > 0 {
-		t.startFrontier()
 		for goal := t.firstGoal(); t.round(goal) && !t.enough(); {
 			goal = t.clock * growth
 		}
@@ -167,9 +172,13 @@ func (t *traversal) start(lanes []*lane) {
 	if t.exact && !t.query.Apart {
 		t.cut = t.thresholdKey()
 	}
-	t.denseBest, t.denseHope = lowest, float32(math.Inf(1))
+	t.denseBest = lowest
 	t.beam.reset()
 	t.judgeDensity()
+	if len(t.routed) > 0 {
+		t.startFrontier()
+		t.reconsiderPlan()
+	}
 	t.chooseWalkers()
 	if !t.exact && t.rehearsal == nil {
 		t.choosePatience()
@@ -182,26 +191,29 @@ func (t *traversal) routes(l *lane) bool {
 
 // judgeDensity notes whether eligible rows are known to be scarce.
 func (t *traversal) judgeDensity() {
-	t.sparsely = t.report.Counted && t.report.Eligible < t.meter.GranulesTotal*rows.Granule/4
+	t.sparsely = t.report.Counted && t.report.Eligible < t.rows/4 && t.query.Plan != Postfilter
 }
 
 func (t *traversal) chooseWalkers() {
 	plan, forced := t.report.Plan, t.query.Plan != ""
 	t.pacing, t.reading = crowd{lanes: t.pacing.lanes[:0]}, crowd{lanes: t.reading.lanes[:0]}
 	walks := (plan == Graph || plan == RegionGraph || plan == Postfilter) && !t.hybrid()
-	t.late = plan == Postfilter
+	for _, l := range t.lanes {
+		l.late = l.joint != nil || plan == Postfilter && forced
+	}
 	for _, l := range t.routed {
 		if !walks || !l.field.worthWalking() && !(forced && l.field.graph.Exists()) {
 			t.reading.lanes = append(t.reading.lanes, l)
 			continue
 		}
 		t.pacing.lanes = append(t.pacing.lanes, l)
-		if l.startWalk(plan == RegionGraph); l.eligible != nil && !t.late {
+		if l.startWalk(plan == RegionGraph); plan == Postfilter {
+			l.late = true
+		} else if l.eligible != nil {
 			l.walk.Eligible = l
 		}
 	}
 	t.walking = len(t.pacing.lanes) > 0
-	t.sparsely = t.sparsely && !t.late
 	if !t.walking {
 		t.pacing, t.reading = t.reading, t.pacing
 	}
@@ -271,7 +283,9 @@ func (t *traversal) finish() {
 			granules = l.endWalk()
 		}
 		if granules > 0 {
-			t.meter.Parts++
+			if t.meter.Parts++; l.joint != nil {
+				t.meter.Parts += len(l.joint.Parts) - 1
+			}
 			t.meter.Granules += granules
 		}
 		if l.walks {
@@ -283,7 +297,7 @@ func (t *traversal) finish() {
 
 func (t *traversal) release() {
 	for _, l := range t.spare {
-		l.field, l.eligible, l.masks, l.bounds = nil, nil, nil, nil
+		l.field, l.eligible, l.masks, l.bounds, l.joint, l.members = nil, nil, nil, nil, nil, nil
 	}
 	t.model = nil
 }

@@ -2,7 +2,6 @@ package route
 
 import (
 	"github.com/winnow/winnow/internal/rows"
-	"github.com/winnow/winnow/kernels"
 )
 
 // fenceReach is how many regions a restricted walk may enter for each one that is read.
@@ -10,15 +9,15 @@ const fenceReach = 16
 
 // beam is the refined rows of the parts being walked: the nodes that may be expanded.
 type beam struct {
-	keys  []float32 // lowest once expanded
+	queue
 	slots []uint32
 	lanes []*lane
-	// window is how far below the best key a step reaches. It adapts so that steps keep their size,
-	// which is all the order that a walk needs, and costs one vector pass a step.
-	window float32
 }
 
-func (b *beam) reset() { b.keys, b.slots, b.lanes, b.window = b.keys[:0], b.slots[:0], b.lanes[:0], 0 }
+func (b *beam) reset() {
+	b.queue.reset()
+	b.slots, b.lanes = b.slots[:0], b.lanes[:0]
+}
 
 func (b *beam) add(from *batch) {
 	start := 0
@@ -39,13 +38,13 @@ func (t *traversal) walkUntil(goal float64) {
 		t.widenFence()
 	}
 	for float64(t.expanded) < goal*walkRate {
-		places := t.bestNodes(min(max(stepNodes, t.expanded/4), 64))
+		places := t.beam.take(min(max(stepNodes, t.expanded/4), 64))
 		if len(places) == 0 {
 			return
 		}
 		for _, place := range places {
 			l := t.beam.lanes[place]
-			l.nodes, t.beam.keys[place] = append(l.nodes, t.beam.slots[place]), lowest
+			l.nodes = append(l.nodes, t.beam.slots[place])
 		}
 		t.expanded += len(places)
 		for _, l := range t.pacing.lanes {
@@ -54,25 +53,6 @@ func (t *traversal) walkUntil(goal float64) {
 		}
 		t.price()
 	}
-}
-
-// bestNodes returns the places in the beam of about its n best nodes.
-func (t *traversal) bestNodes(n int) []uint32 {
-	b := &t.beam
-	if len(b.keys) == 0 {
-		return nil
-	}
-	best := b.keys[kernels.ArgMax(b.keys)]
-	if b.window == 0 {
-		b.window = max(best-t.cut, 1e-6)
-	}
-	const tries = 6
-	places := t.reaching(b.keys, best-b.window)
-	for try := 0; try < tries && len(places) > 0 && (len(places) > n+n/2 || len(places) < n-n/3); try++ {
-		b.window = min(b.window, 1e30) * min(max(root(float32(n)/float32(len(places))), 0.5), 2)
-		places = t.reaching(b.keys, best-b.window)
-	}
-	return places[:min(len(places), 2*n)]
 }
 
 // widenFence lets a restricted walk into the next best regions.

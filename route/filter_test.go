@@ -1,0 +1,74 @@
+package route
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/winnow/winnow/dense"
+)
+
+// Three equal clusters lie on a line, with the query in the first. Each filter below keeps a third
+// of the rows or less, and only where they lie differs.
+func TestFiltersOfEqualShareInDifferentPlaces(t *testing.T) {
+	const size = 900
+	docs, queries := cloud(1, 3*size, 16), cloud(2, 12, 16)
+	for i, v := range docs {
+		v[0] += float32(i/size) * 12
+	}
+	tb := newTable(t, dense.L2, docs)
+	near, far := func(doc int) bool { return doc < size }, func(doc int) bool { return doc >= 2*size }
+	incident := func(doc int) bool { return doc == 5 || doc/size == 1 }
+	for name, keep := range map[string]func(int) bool{
+		"near":                       near,
+		"far":                        far,
+		"scattered":                  func(doc int) bool { return doc%3 == 0 },
+		"conjunction with one match": func(doc int) bool { return near(doc) && incident(doc) },
+	} {
+		truths := tb.truths(queries, ask{k: 10, keep: keep})
+		for _, plan := range append([]string{""}, Plans...) {
+			for _, lazy := range []bool{false, true} {
+				if got := tb.recall(queries, truths, ask{Options: using(plan, 0.95), k: 10, keep: keep, lazy: lazy}); got < 0.9 {
+					t.Errorf("%s, plan %q, lazy %v: recall %.2f", name, plan, lazy, got)
+				}
+			}
+		}
+	}
+
+	t.Run("empty conjunction", func(t *testing.T) {
+		for _, plan := range append([]string{""}, Plans...) {
+			a := ask{Options: using(plan, 0.95), k: 3, keep: func(doc int) bool { return far(doc) && incident(doc) }, lazy: true}
+			if got, _ := tb.search(queries[0], a); len(got) != 0 || tb.meter.Cut {
+				t.Errorf("plan %q: hits %v, and cut is %v", plan, got, tb.meter.Cut)
+			}
+		}
+	})
+
+	t.Run("routing reads no ineligible row", func(t *testing.T) {
+		tb.search(queries[0], ask{Options: using(Regions, 0.95), k: 10, keep: far})
+		routed := tb.meter.Distances
+		tb.search(queries[0], ask{Options: using(Postfilter, 0.95), k: 10, keep: far})
+		if routed > 2*size || tb.meter.Distances < 2*size {
+			t.Errorf("routing priced %d rows and post-filtering %d", routed, tb.meter.Distances)
+		}
+	})
+
+	t.Run("a walk that meets no eligible row gives way", func(t *testing.T) {
+		a := ask{Options: using("", 0.95), k: 10, keep: far, lazy: true}
+		defer func(usual int) { walkRows = usual }(walkRows)
+		walkRows = 0
+		got, report := tb.search(queries[0], a)
+		if !slices.Equal(got[:3], tb.oracle(queries[0], a)[:3]) || report.Plan == Graph || report.Plan == Postfilter {
+			t.Errorf("plan %s (%s) found %v", report.Plan, report.Reason, got)
+		}
+	})
+
+	t.Run("one cap covers a path and its fallback", func(t *testing.T) {
+		a := ask{Options: using(Graph, 0.95), k: 10, keep: far, lazy: true}
+		tb.search(queries[0], a)
+		needed := tb.meter.Bytes
+		a.maxBytes = needed / 8
+		if _, report := tb.search(queries[0], a); !tb.meter.Cut || report.Exact || tb.meter.Bytes >= needed {
+			t.Errorf("touched %d bytes under a cap of %d; cut is %v", tb.meter.Bytes, a.maxBytes, tb.meter.Cut)
+		}
+	})
+}
