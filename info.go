@@ -19,7 +19,7 @@ type Info struct {
 	Parts   int `json:"parts"`
 	// Regions counts the dense fields' regions, which all parts share.
 	Regions int `json:"regions"`
-	// Bytes is the size of the index's parts and models, and Structures its split by structure.
+	// Bytes is the size of the index's files, less the manifest, and Structures its split by structure.
 	Bytes      int64            `json:"bytes"`
 	Structures map[string]int64 `json:"structures"`
 	Fields     []FieldInfo      `json:"fields"`

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -192,6 +193,48 @@ func TestPartRowsStayUntilCompact(t *testing.T) {
 		t.Errorf("compacted to %d parts with %d deleted rows", info.Parts, info.Deleted)
 	}
 	o.matches(t, ix, m, 800)
+}
+
+func TestPinnedPartsShareAJoint(t *testing.T) {
+	t.Parallel()
+	m, dir, o := seeded(10), t.TempDir(), oracle{}
+	ix := openDir(t, dir, winnow.Options{})
+	reader := openDir(t, dir, winnow.Options{ReadOnly: true, RefreshEvery: -1})
+	put := func(from, to int) {
+		b := ix.NewBatch(winnow.BatchOptions{PartRows: 500})
+		for id := from; id < to; id++ {
+			doc := m.document(id)
+			if doc.Text, doc.Sparse = nil, nil; id%50 == 0 {
+				doc.Dense = nil
+			}
+			must(t, b.Put(t.Context(), doc))
+			o.put(doc)
+		}
+		got(b.Commit(t.Context()))(t)
+	}
+	last := ""
+	expect := func(when string, joints int, fresh bool) {
+		t.Helper()
+		must(t, errors.Join(ix.Settle(t.Context()), ix.Verify(t.Context()), reader.Refresh()))
+		names := got(filepath.Glob(filepath.Join(dir, "*.joint")))(t)
+		if len(names) != joints || (strings.Join(names, " ") != last) != fresh {
+			t.Fatalf("%s: the joints went from %s to %v", when, last, names)
+		}
+		last = strings.Join(names, " ")
+		for _, from := range []searchable{ix, reader} {
+			o.meets(t, from, func() ask { return ask{dense: m.vector(dimension)} })
+		}
+	}
+	put(0, 3000)
+	expect("one commit", 1, true)
+	o.delete(t, ix, "d1", "d777", "d2999")
+	expect("a few deletes", 1, false)
+	put(3000, 3500)
+	expect("another commit", 1, true)
+	put(0, 500)
+	expect("a part replaced", 1, true)
+	must(t, ix.Compact(t.Context()))
+	expect("compacted", 0, true)
 }
 
 func TestBatchLargerThanMemory(t *testing.T) {

@@ -37,7 +37,8 @@ type Options struct {
 	// Merge is the budget of background merges.
 	Merge MergeOptions
 
-	// Progress, if set, is told how far each stage of a commit, Compact or Verify has come.
+	// Progress, if set, is told how far each stage of a commit, Compact, Settle or Verify has come.
+	// Calls that overlap report at the same time.
 	Progress func(stage string, done, total int)
 	// Logger, if set, receives commits, merges and background failures.
 	Logger *slog.Logger
@@ -107,6 +108,6 @@ type MergeOptions struct {
 // BatchOptions configures [Index.NewBatch].
 type BatchOptions struct {
 	// PartRows, if positive, cuts the batch in the order put into parts of that many rows, which
-	// stay unmerged until [Index.Compact].
+	// stay unmerged until [Index.Compact]. Their dense fields get one graph across them, in a file of its own.
 	PartRows int
 }

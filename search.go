@@ -169,7 +169,7 @@ func (s *searcher) resolveLeg(q *Query, leg *Leg, field *table.Field) error {
 		return fmt.Errorf("it holds %v, and the leg is %s", field.Field, leg.kind)
 	}
 	if leg.kind == manifest.Dense {
-		s.routed.Dense = append(s.routed.Dense, route.DenseLeg{Vector: leg.dense, Weight: leg.weight, Fields: field.Dense})
+		s.routed.Dense = append(s.routed.Dense, route.DenseLeg{Vector: leg.dense, Weight: leg.weight, Fields: field.Dense, Joints: field.Joints})
 		return field.Spec.CheckQuery(leg.dense)
 	}
 	resolved := blockmax.Leg{Type: leg.field, Weight: leg.weight, Vector: impact.Vector(leg.sparse), Parts: field.Sparse}

@@ -38,6 +38,7 @@ type Manifest struct {
 	// Models lists each dense field's newest model last.
 	Models []Model `json:"models"`
 	Parts  []Part  `json:"parts"`
+	Joints []Joint `json:"joints,omitempty"`
 }
 
 // File names a file, and tells it from any other of that name.
@@ -63,13 +64,24 @@ type Part struct {
 	Deleted *roaring.Bitmap `json:"-"`
 }
 
-// Files lists the models and parts.
+// Joint is the entry of one dense field's codes and graph across several parts.
+type Joint struct {
+	File
+	Field string `json:"field"`
+	// Parts names the parts' files, in the order joined.
+	Parts []string `json:"parts"`
+}
+
+// Files lists the models, parts and joints.
 func (m *Manifest) Files() (files []File) {
 	for _, model := range m.Models {
 		files = append(files, model.File)
 	}
 	for _, part := range m.Parts {
 		files = append(files, part.File)
+	}
+	for _, joint := range m.Joints {
+		files = append(files, joint.File)
 	}
 	return files
 }

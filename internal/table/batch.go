@@ -77,6 +77,7 @@ type Batch struct {
 
 	written   []*writtenPart
 	models    []*model
+	joints    []*joint
 	vectors   map[string]int // by field, in the whole batch
 	generated []string
 	nextID    uint64
@@ -346,6 +347,9 @@ func (b *Batch) Discard() {
 	}
 	for _, m := range b.models {
 		m.release()
+	}
+	for _, j := range b.joints {
+		j.release()
 	}
 	*b = Batch{table: b.table, rows: b.rows, failed: fmt.Errorf("batch %w", ErrClosed)}
 }

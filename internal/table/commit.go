@@ -74,7 +74,7 @@ func (t *Table) publish(ctx context.Context, change func(next *state) (changed b
 	old := t.current.Load()
 	defer old.Recover(debug.SetPanicOnFault(true), &err)
 	next := old.state
-	next.members, next.models = slices.Clone(next.members), slices.Clone(next.models)
+	next.members, next.models, next.joints = slices.Clone(next.members), slices.Clone(next.models), slices.Clone(next.joints)
 	if changed, err := change(&next); err != nil || !changed {
 		return err
 	}
@@ -111,10 +111,11 @@ func (t *Table) replaceManifest(s, old *Snapshot) error {
 	return err
 }
 
-// dropUnused drops parts with no live row, and older models that no part was written under.
+// dropUnused drops parts with no live row, joints that lost a part, and older models that no part uses.
 // It lists any model that a part brings back, having been written while that one was dropped.
 func (st *state) dropUnused() {
 	st.members = slices.DeleteFunc(st.members, func(m *member) bool { return m.liveRows() == 0 })
+	st.joints = slices.DeleteFunc(st.joints, func(j *joint) bool { return j.places(st.members) == nil })
 	var used []*model
 	for _, m := range st.members {
 		for _, field := range m.dense {
@@ -182,7 +183,7 @@ func (b *Batch) apply(ctx context.Context, next *state) (_ Committed, err error)
 			return Committed{}, err
 		}
 	}
-	next.members, next.models = a.members, append(next.models, b.models...)
+	next.members, next.models, next.joints = a.members, append(next.models, b.models...), append(next.joints, b.joints...)
 	next.nextID, next.puts = max(next.nextID, b.nextID), next.puts+int64(b.rows)
 	return a.done, nil
 }

@@ -37,11 +37,14 @@ func (s *Snapshot) Regions(ctx context.Context) (regions int, err error) {
 	return regions, nil
 }
 
-// Structures returns the bytes of the snapshot's parts and models, by structure.
+// Structures returns the bytes of the snapshot's files, by structure.
 func (s *Snapshot) Structures() map[string]int64 {
 	sizes := map[string]int64{}
 	for _, m := range s.models {
 		sizes[densePrefix+m.field+"/model"] += int64(len(m.Bytes()))
+	}
+	for _, j := range s.joints {
+		sizes[densePrefix+j.model.field+"/joint"] += int64(len(j.Bytes()))
 	}
 	for _, m := range s.members {
 		rest := int64(len(m.Bytes()))

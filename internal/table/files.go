@@ -20,6 +20,7 @@ import (
 const (
 	partSuffix  = ".part"
 	modelSuffix = ".model"
+	jointSuffix = ".joint"
 	spillSuffix = ".spill"
 	// fileDigits pads file numbers, so that names sort by age and are unlike a user's own files.
 	fileDigits = 10
@@ -35,7 +36,7 @@ func fileNumber(name string) (number uint64, ours bool) {
 	digits := strings.TrimSuffix(name, suffix)
 	number, err := strconv.ParseUint(digits, 10, 63)
 	return number, err == nil && len(digits) >= fileDigits &&
-		(suffix == partSuffix || suffix == modelSuffix || suffix == spillSuffix)
+		slices.Contains([]string{partSuffix, modelSuffix, jointSuffix, spillSuffix}, suffix)
 }
 
 // sweep removes the files that an interrupted write left behind. No write may be under way.
@@ -54,7 +55,7 @@ func (t *Table) sweep(s *Snapshot) error {
 	return err
 }
 
-// file is a mapped part or model, which lives as long as a snapshot, batch or merge holds it.
+// file is a mapped part, model or joint, which lives as long as a snapshot, batch or merge holds it.
 type file struct {
 	*partfile.File
 	entry manifest.File

@@ -84,7 +84,7 @@ func (b *Batch) flush(ctx context.Context) (err error) {
 		}
 	}
 	b.stages = nil
-	return nil
+	return b.writeJoints(ctx, models, b.members()[earlier:])
 }
 
 // collectAfter runs the collector once a very large part is written. Left to its own pace, which

@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"errors"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/winnow/winnow/internal/mergeplan"
 	"github.com/winnow/winnow/internal/rows"
-	"github.com/winnow/winnow/internal/section"
 	"github.com/winnow/winnow/internal/work"
 )
 
@@ -31,10 +29,10 @@ func (s *Snapshot) describe() []mergeplan.Part {
 }
 
 // pick returns the members that a group of describe's parts stands for.
-func (s *Snapshot) pick(group []mergeplan.Part) []*member {
+func (st *state) pick(group []mergeplan.Part) []*member {
 	members := make([]*member, len(group))
 	for i, p := range group {
-		members[i] = s.members[p.Index]
+		members[i] = st.members[p.Index]
 	}
 	return members
 }
@@ -47,7 +45,6 @@ func (t *Table) merge(ctx context.Context, crew work.Crew, s *Snapshot, members 
 	sources := make([]source, len(members))
 	for i, m := range members {
 		if sources[i], err = m.source(ctx); err != nil {
-			m.damaged.Store(errors.Is(err, section.ErrDamaged))
 			return err
 		}
 		refs = m.appendRefs(refs, i)

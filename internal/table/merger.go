@@ -42,8 +42,10 @@ type merger struct {
 	// settling counts the callers of Settle; suspended is set while Compact clears the stack.
 	settling  int
 	suspended bool
-	failure   error
-	failedAt  time.Time
+	// joined is the last commit whose joints were seen to. Groups too small for one stay wanted.
+	joined   uint64
+	failure  error
+	failedAt time.Time
 }
 
 type job struct {
@@ -111,6 +113,17 @@ func (m *merger) schedule() {
 		return held.damaged.Load() || slices.ContainsFunc(m.jobs, func(j *job) bool { return indexOfPart(j.members, held.part) >= 0 })
 	})
 	group := policy.Next(free, maxRows)
+	if group == nil && policy == mergeplan.Idle && m.joined != s.Commit {
+		if groups := t.wantedJoints(&s.state); groups != nil {
+			m.joined = s.Commit
+			j := &job{rows: s.Rows}
+			for _, group := range groups {
+				j.members = append(j.members, group.members...)
+			}
+			m.start(s, j, func(ctx context.Context, crew work.Crew) error { return t.rejoin(ctx, crew, s, groups) })
+			return
+		}
+	}
 	if group == nil {
 		s.Release()
 		return
@@ -130,7 +143,11 @@ func (m *merger) start(s *Snapshot, j *job, run func(context.Context, work.Crew)
 	ctx, cancel := context.WithCancel(t.closing)
 	j.cancel = cancel
 	m.jobs = append(m.jobs, j)
-	crew := work.Crew{Workers: t.config.MergeWorkers, Progress: func(string, int, int) { m.giveWay(ctx, j) }}
+	crew := work.Crew{Workers: t.config.MergeWorkers, Progress: func(stage string, done, total int) {
+		if awaited := m.giveWay(ctx, j); awaited && t.config.Crew.Progress != nil {
+			t.config.Crew.Progress(stage, done, total)
+		}
+	}}
 	t.active.Go(func() {
 		defer cancel()
 		err := run(ctx, crew)
@@ -145,7 +162,7 @@ func (m *merger) start(s *Snapshot, j *job, run func(context.Context, work.Crew)
 
 func (m *merger) failed(err error) {
 	if err != nil && !errors.Is(err, context.Canceled) {
-		m.failure, m.failedAt = err, time.Now()
+		m.failure, m.failedAt, m.joined = err, time.Now(), 0
 		m.table.Counters.FailedMerges.Add(1)
 		m.table.config.Logger.Error("winnow: merge failed", "error", err)
 	}
@@ -172,16 +189,17 @@ func (m *merger) await(ctx context.Context) error {
 }
 
 // giveWay is called between a job's steps. It lets the host's goroutines run, and waits while a
-// smaller job does.
-func (m *merger) giveWay(ctx context.Context, j *job) {
+// smaller job does. It reports whether a caller of Settle is waiting.
+func (m *merger) giveWay(ctx context.Context, j *job) (awaited bool) {
 	runtime.Gosched()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for m.jobs[len(m.jobs)-1] != j {
 		if m.await(ctx) != nil {
-			return
+			return false
 		}
 	}
+	return m.settling > 0
 }
 
 // throttle makes a commit wait while it has outrun merges.

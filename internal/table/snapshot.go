@@ -50,6 +50,7 @@ type state struct {
 	members          []*member
 	// models lists each field's newest model last.
 	models []*model
+	joints []*joint
 }
 
 // newest returns the model under which a field's new parts are written, or nil.
@@ -99,6 +100,9 @@ func (t *Table) newSnapshot(st state) *Snapshot {
 	for _, m := range st.models {
 		s.files = append(s.files, m.hold())
 	}
+	for _, j := range st.joints {
+		s.files = append(s.files, j.hold())
+	}
 	return s
 }
 
@@ -122,6 +126,9 @@ func (st *state) manifest() *manifest.Manifest {
 	}
 	for _, m := range st.members {
 		out.Parts = append(out.Parts, manifest.Part{File: m.entry, Pinned: m.pinned, Deleted: m.deleted})
+	}
+	for _, j := range st.joints {
+		out.Joints = append(out.Joints, j.listing())
 	}
 	return out
 }
@@ -171,6 +178,17 @@ func (t *Table) read(data []byte, old *Snapshot) (*Snapshot, error) {
 			return nil, err
 		}
 		st.members = append(st.members, m)
+	}
+	for _, entry := range listed.Joints {
+		if i := slices.IndexFunc(old.joints, func(j *joint) bool { return j.entry == entry.File }); i >= 0 {
+			st.joints = append(st.joints, old.joints[i])
+		} else if f, err := open(entry.File); err != nil {
+			return nil, err
+		} else if j, err := readJoint(f, entry, st.members); err != nil {
+			return nil, err
+		} else {
+			st.joints = append(st.joints, j)
+		}
 	}
 	return t.newSnapshot(st), nil
 }

@@ -76,12 +76,13 @@ func (v *views) makeSlots(schema manifest.Schema) {
 	}
 }
 
-// Field is one field across a snapshot. Its slices have an entry for each part, which is nil where
+// Field is one field across a snapshot. Sparse and Dense have an entry for each part, which is nil where
 // the part lacks the field.
 type Field struct {
 	manifest.Field
 	Sparse []*impact.Live
 	Dense  []*route.Field
+	Joints []route.Joined
 }
 
 // each returns open's result for every member.
@@ -128,6 +129,9 @@ func (s *Snapshot) Field(ctx context.Context, name string) (*Field, error) {
 		f := &Field{Field: s.Schema.Fields[name]}
 		if f.Kind == manifest.Dense {
 			f.Dense, err = each(ctx, s.members, func(m *member, ctx context.Context) (*route.Field, error) { return m.openDense(ctx, name) })
+			if err == nil {
+				f.Joints, err = s.openJoints(ctx, name)
+			}
 		} else {
 			f.Sparse, err = each(ctx, s.members, func(m *member, ctx context.Context) (*impact.Live, error) { return m.openLive(ctx, name) })
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -38,9 +39,18 @@ func newSource(list *ids.List) source {
 	}
 }
 
-// source checks the whole part afresh, so that a merge never gives damaged bytes a new checksum.
+// recheck checks the whole part afresh, so that what is derived from it never gives damaged bytes
+// a new checksum.
+func (p *part) recheck(ctx context.Context) error {
+	err := p.Verify(ctx, func(int) {})
+	if errors.Is(err, section.ErrDamaged) {
+		p.damaged.Store(true)
+	}
+	return err
+}
+
 func (m *member) source(ctx context.Context) (source, error) {
-	if err := m.Verify(ctx, func(int) {}); err != nil {
+	if err := m.recheck(ctx); err != nil {
 		return source{}, err
 	}
 	attributes, err := m.openAttributes(ctx)
