@@ -12,7 +12,7 @@ var (
 	// lookahead is how many regions are ranked for each one taken, beyond a first number that is
 	// the count of regions to the power rankedPower.
 	// More find the good regions of middling branches, at one code each.
-	lookahead, rankedPower = 8, 0.75
+	lookahead, rankedPower = 8, 0.78
 )
 
 const (

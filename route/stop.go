@@ -17,9 +17,13 @@ const (
 	// that a search does not stop on one round, which cannot show whether finds are slowing.
 	firstFound = 0.7
 	// baseSigmas is the margin, in standard deviations of a one-bit estimate, within which a row is refined.
-	baseSigmas = 2.3
+	baseSigmas = 2.1
 	// curvePoints patiences are measured, from 1 up, each curveStep times the last.
 	curvePoints, curveStep = 48, 1.07
+	// Calibration may find that one round is enough, but only for queries like its own. Every search
+	// takes a second round, and one that turns rows away waits for its finds to slow: at a steady
+	// rate of finds, the clock is twice their mean time.
+	leastPatience, filteredPatience = 1.5, 2.3
 	// hybridPatience allows for sparse bounds, which order regions less well than centres do.
 	hybridPatience = 1.2
 	// trustedMiss is the least miss rate that the calibration sample can measure. Below it the
@@ -30,7 +34,7 @@ const (
 var (
 	// caution is the share of the allowed misses that a search aims at, since real queries are not
 	// the calibration's; the margin is at most maxMargin of recall.
-	caution, maxMargin      = 0.75, 0.012
+	caution, maxMargin      = 0.8, 0.012
 	firstRegions, firstWalk = 2.0, 1500.0
 )
 
@@ -88,6 +92,9 @@ func (t *traversal) choosePatience() {
 		}
 		// Parts that are only read count by their share of the rows.
 		t.patience += (sum/slots - t.patience) * t.pacing.share(&t.reading)
+	}
+	if t.patience = max(t.patience, leastPatience); t.report.Eligible < t.rows || !t.report.Counted || !t.top.Plain() {
+		t.patience = max(t.patience, filteredPatience)
 	}
 }
 

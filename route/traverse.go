@@ -11,9 +11,9 @@ import (
 
 var (
 	// A walk that does as well as reading n rows of regions reads seedShare*n and expands walkRate*n nodes.
-	seedShare, walkRate = 0.15, 0.005
+	seedShare, walkRate = 0.22, 0.0045
 	// stepNodes is the fewest nodes expanded at once: their neighbours wait for memory together.
-	stepNodes = 8
+	stepNodes = 12
 )
 
 // traversal is one best-first search of the parts that share a model. It goes in rounds on a
