@@ -99,8 +99,8 @@ func (s *Searcher) open(picked []uint32, prune bool) {
 			clear(s.tally.Rest[:len(s.items)])
 		}
 		s.collect()
-		if len(s.pool) >= s.top.K() {
-			s.drain()
+		if len(s.pool) >= max(s.top.K(), s.held+s.held/2) {
+			s.settle()
 		}
 	}
 }
@@ -140,7 +140,7 @@ func (s *Searcher) accumulate(prune bool) {
 			return
 		}
 		if prune {
-			live = s.prune(s.need + s.doubt(done))
+			live = s.prune(s.need)
 		}
 	}
 }
@@ -237,14 +237,14 @@ func (s *Searcher) prune(need int) (live int) {
 
 // collect moves the batch's rows that may win to the pool.
 func (s *Searcher) collect() {
-	if missing := s.top.K() - s.judge.Len(); missing > 0 && missing < 2*len(s.items) {
+	if missing := s.top.K() - s.judge.Len() - s.held; missing > 0 && missing < 2*len(s.items) {
 		// With no threshold every row that matches may win, so the best go first, to set one.
 		slots := s.upTo(len(s.items))
 		low := search(s.need, math.MaxUint16, missing+missing/2+1, func(low int) int { return kernels.CountBounds(s.tally.Sums[:], slots, uint16(low)) })
 		s.kept = append(s.kept[:0], s.tally.Rows[:len(slots)]...)
 		s.keptItems, s.keptGroups = append(s.keptItems[:0], s.items...), append(s.keptGroups[:0], s.groups...)
 		s.gather(low)
-		s.drain()
+		s.settle()
 		for slot, all := range s.kept {
 			s.tally.Rows[slot] = all &^ s.tally.Rows[slot]
 		}

@@ -119,7 +119,7 @@ func (s *Searcher) boundRare() {
 }
 
 // partsAhead is how many parts before its turn the start of a part's lists is fetched, and startBytes how much.
-var partsAhead, startBytes = 2, 512
+const partsAhead, startBytes = 2, 512
 
 func (s *Searcher) fetchRarities(part int) {
 	lists := s.listsOf(part)
@@ -133,7 +133,7 @@ func (s *Searcher) fetchRarities(part int) {
 
 // fetchMaxima starts loading the first granule maxima of a part whose regions are expanded together.
 func (s *Searcher) fetchMaxima(p *part) {
-	for leg := 0; leg < len(s.legs) && p.end-p.first < summedRegions*kernels.RegionGranules; leg++ {
+	for leg := 0; leg < len(s.legs) && !s.summed(p); leg++ {
 		g := s.segment(p.index, leg)
 		for _, term := range s.activeTerms(g) {
 			kernels.PrefetchBytes(g.postings.Data[term>>16:][:min(g.postings.Granules, startBytes)])

@@ -119,7 +119,7 @@ func (s *Searcher) maxScore(p *part) {
 		}
 	}
 	s.open(queue, true)
-	s.drain()
+	s.settle()
 }
 
 // wand keeps the cursors in order of granule. The pivot is the first at which the peaks so far reach
@@ -153,7 +153,7 @@ func (s *Searcher) wand(p *part) {
 		}
 	}
 	s.open(queue, true)
-	s.drain()
+	s.settle()
 }
 
 // scan adds up every posting of every list, and prunes only rows.
@@ -163,5 +163,5 @@ func (s *Searcher) scan(p *part) {
 		picked[i] = uint32(p.first + i)
 	}
 	s.open(picked, false)
-	s.drain()
+	s.settle()
 }

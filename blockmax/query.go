@@ -37,11 +37,15 @@ type query struct {
 	segments []segment // of each leg, part by part
 	ranked   []uint64  // the elements that count, strongest first, in the low 16 bits
 	unit     float64   // the score that one unit of bound stands for
+	perUnit  float64   // turns a share of the score into a kernel weight
+	// A row scores at least sureShare times what is left of its bound after rounding is taken off.
+	sureShare float64
+	rounding  int
 
-	table   []int32 // scratch: finds repeats
-	lookups []lookup
-	terms   []kernels.Term
-	ranks   []uint16
+	table            []int32 // scratch: finds repeats
+	lookups          []lookup
+	terms            []kernels.Term
+	ranks, fullRanks []uint16
 }
 
 type leg struct {
@@ -95,7 +99,7 @@ const (
 // Prepare resolves a query against the parts that its legs name. The Searcher keeps the legs' slices
 // and meter until the next Prepare or Release.
 func (s *Searcher) Prepare(legs []Leg, meter *work.Meter) error {
-	s.meter, s.bounded = meter, false
+	s.meter, s.bounded, s.sureShare, s.rounding = meter, false, 1, 0
 	s.legs, s.elements, s.weights = sized(s.legs, len(legs)), s.elements[:0], s.weights[:0]
 	parts := 0
 	for i := range legs {
@@ -195,7 +199,7 @@ func (q *query) listsOf(part int) []impact.List {
 }
 
 // lookupLag is how many lookups lie between the rounds of one, so that their cache misses overlap.
-var lookupLag = 10
+const lookupLag = 10
 
 // resolve looks every element up in every part.
 func (s *Searcher) resolve() {
@@ -249,7 +253,8 @@ func (s *Searcher) weigh(index int) {
 	}
 	for i, p := range l.Parts {
 		if p != nil {
-			s.segment(i, index).scale = l.Weight * p.Stretch(l.average) * margin
+			least, most := p.Stretch(l.average)
+			s.segment(i, index).scale, s.sureShare = l.Weight*most*margin, min(s.sureShare, least/most/(margin*margin))
 			for _, list := range s.listsOf(i)[l.first:l.end] {
 				l.blocks += int(list.Blocks)
 			}
@@ -290,36 +295,45 @@ func (s *Searcher) quantise() error {
 	slices.Sort(s.ranked)
 	s.unit = max(largestTotal/float64(math.MaxUint16-roundingUnits*len(s.elements)),
 		largestShare/(impact.MaxImpact*(kernels.MaxWeight-1)/kernels.WeightScale), 1e-300)
+	s.perUnit = float64(kernels.WeightScale) / impact.MaxImpact / s.unit
 	s.buildTerms()
 	return nil
 }
 
 // weight returns what the kernels multiply the impacts of an element's list by. It is rounded up.
 func (q *query) weight(g *segment, element int, list *impact.List) uint16 {
-	perImpact := g.scale * q.weights[element] * float64(list.Peak) / q.unit * (float64(kernels.WeightScale) / impact.MaxImpact)
+	perImpact := g.scale * q.weights[element] * float64(list.Peak) * q.perUnit
 	return uint16(min(uint32(perImpact)+1, kernels.MaxWeight))
 }
 
 func (s *Searcher) buildTerms() {
 	s.terms, s.ranks = sized(s.terms, len(s.lists))[:0], sized(s.ranks, len(s.lists))[:0]
 	for i := range s.parts {
-		lists := s.listsOf(i)
+		lists, bound, rounding := s.listsOf(i), 0, 0
 		for j := range s.legs {
-			g, l, first := s.segment(i, j), &s.legs[j], len(s.terms)
-			for form := impact.Rare; form <= impact.Full; form++ {
-				g.common = len(s.terms) - first
-				for rank, key := range s.ranked {
-					if e := int(uint16(key)); lists[e].Form == form && e >= l.first && e < l.end {
-						weight := s.weight(g, e, &lists[e])
-						s.parts[i].bound += int(kernels.Contribution(impact.MaxImpact, weight))
-						if form != impact.Rare {
-							s.terms, s.ranks = append(s.terms, lists[e].At<<16|uint64(weight)), append(s.ranks, uint16(rank))
-						}
-					}
+			g, first := s.segment(i, j), len(s.terms)
+			s.shifted, s.fullRanks = s.shifted[:0], s.fullRanks[:0]
+			for rank, key := range s.ranked {
+				e := int(uint16(key))
+				if lists[e].Form == impact.Absent || s.elements[e].leg != j {
+					continue
+				}
+				weight := s.weight(g, e, &lists[e])
+				term, peak := lists[e].At<<16|uint64(weight), int(kernels.Contribution(impact.MaxImpact, weight))
+				// An impact is at most one step too high, and a nibble a fifteenth of the peak more.
+				bound, rounding = bound+peak, rounding+peak/impact.MaxImpact+1+roundingUnits
+				switch lists[e].Form {
+				case impact.Common:
+					s.terms, s.ranks = append(s.terms, term), append(s.ranks, uint16(rank))
+				case impact.Full:
+					s.shifted, s.fullRanks, rounding = append(s.shifted, term), append(s.fullRanks, uint16(rank)), rounding+peak/15+1
 				}
 			}
+			g.common = len(s.terms) - first
+			s.terms, s.ranks = append(s.terms, s.shifted...), append(s.ranks, s.fullRanks...)
 			g.terms, g.ranks = s.terms[first:], s.ranks[first:]
 		}
+		s.parts[i].bound, s.rounding = bound, max(s.rounding, rounding)
 	}
 }
 

@@ -10,8 +10,17 @@ import (
 // A region is expanded when its granules' bounds are summed. Until then its summit stands for it:
 // the sum of each element's maximum in the region, or in a small part, in the part.
 
-// summedRegions is the fewest regions for which a part's region maxima are worth a pass of their own.
-var summedRegions = 24
+const (
+	// summedRegions is the fewest regions for which a part's region maxima are worth a pass of their own.
+	summedRegions = 24
+	// summedElements is the most elements for which they are: a sum of more rules out few regions.
+	summedElements = 8
+)
+
+// summed reports whether a part's regions get summits of their own.
+func (s *Searcher) summed(p *part) bool {
+	return p.end-p.first >= summedRegions*kernels.RegionGranules && s.active <= summedElements
+}
 
 // survey sets the summits of the parts that may hold a hit.
 func (s *Searcher) survey() {
@@ -23,7 +32,7 @@ func (s *Searcher) survey() {
 			continue
 		}
 		first, n := p.first/kernels.RegionGranules, (p.end-p.first)/kernels.RegionGranules
-		if n < summedRegions {
+		if !s.summed(p) {
 			for region := range n {
 				s.summits[first+region] = uint16(min(p.bound, math.MaxUint16))
 			}
@@ -82,11 +91,6 @@ func (s *Searcher) expand(low int) int {
 	}
 	kernels.Peaks(s.peaks, s.bounds, regions)
 	return len(regions)
-}
-
-// reached returns how many granules of expanded regions have a bound of at least low.
-func (s *Searcher) reached(low int) int {
-	return kernels.CountBounds(s.bounds, s.reaching(s.peaks, low), uint16(low))
 }
 
 // ration rules out what the budgets of parts and regions do not cover.

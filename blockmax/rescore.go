@@ -12,25 +12,73 @@ const (
 	boundShift, granuleBoundShift = 48, 32
 	// fetchRows is how many rows are fetched together for scoring.
 	fetchRows = 16
+	// graceRounds of fetchRows are scored even past a limit, so that a search cut short still has hits.
+	graceRounds = 8
 	// rowsAhead is how many rows before its turn each is fetched.
 	rowsAhead = 3
 	// histogramBits gives the number of buckets by which the best candidates are picked.
 	histogramBits = 7
 )
 
+// candidates is the rows whose bounds have reached the threshold, until they are scored.
+type candidates struct {
+	pool    []uint64
+	patient bool       // whether they may wait to be scored until the search ends
+	held    int        // how many were left waiting
+	fetched []uint64   // those being scored
+	refs    []rows.Ref // the same
+}
+
+// waitLoss is the most, as a share of the largest bound, that rounding may account for if candidates are
+// to wait. Beyond it a lower threshold opens more granules than the scoring spared is worth.
+const waitLoss = 0.025
+
+// mayWait reports whether bounds are tight, and every candidate is sure to count as a hit of its own.
+func (s *Searcher) mayWait() bool {
+	largest := 0
+	for i := range s.parts {
+		p := &s.parts[i]
+		if largest = max(largest, p.bound); !p.excluded && p.eligible != nil && p.masks == nil {
+			return false
+		}
+	}
+	return s.top.Plain() && s.top.Len() == 0 && !s.approximate && !s.options.Apart && s.options.Slack <= 0 &&
+		s.least(largest) > (1-waitLoss)*float64(largest)
+}
+
+// least returns, in units, the least that a row with the given bound can score.
+func (q *query) least(bound int) float64 { return float64(bound-q.rounding) * q.sureShare }
+
+// settle raises the threshold from the pool. If candidates may wait, the least that the best can score
+// serves nearly as well as their scores, and most that wait never need scoring.
+func (s *Searcher) settle() {
+	if !s.patient {
+		s.drain()
+		return
+	}
+	if len(s.pool) >= max(s.top.K(), 1) {
+		s.top.Raise(s.least(cutoffOf(s.pool, s.top.K())) * s.unit)
+		s.tighten()
+		s.pool = s.pool[:promote(s.pool, s.need)]
+	}
+	s.held = len(s.pool)
+}
+
 // drain scores the pool's candidates, best bounds first, so that the threshold spares most of the rest.
 func (s *Searcher) drain() {
 	pool := s.pool
-	for want := max(s.top.K()-s.judge.Len(), min(s.top.K(), fetchRows)); len(pool) > 0 && !s.meter.Cut; want *= 2 {
+	for want := max(s.top.K()-s.judge.Len(), min(s.top.K(), fetchRows)); len(pool) > 0; want *= 2 {
 		best := len(pool)
 		if best > want+want/2 {
 			best = promote(pool, cutoffOf(pool, want))
 		}
-		s.rescore(pool[:best])
+		if s.rescore(pool[:best]); s.meter.Cut {
+			break
+		}
 		pool = pool[best:]
 		pool = pool[:promote(pool, s.need)]
 	}
-	s.pool = s.pool[:0]
+	s.pool, s.held = s.pool[:0], 0
 }
 
 // promote moves the candidates whose bounds are at least cutoff to the front, and returns how many there are.
@@ -63,17 +111,17 @@ func cutoffOf(pool []uint64, want int) int {
 
 // rescore offers the exact scores of the eligible candidates whose bounds still reach the threshold.
 func (s *Searcher) rescore(candidates []uint64) {
-	for len(candidates) > 0 {
-		s.refs, s.candidates = s.refs[:0], s.candidates[:0]
+	for round := 1; len(candidates) > 0; round++ {
+		s.refs, s.fetched = s.refs[:0], s.fetched[:0]
 		for ; len(candidates) > 0 && len(s.refs) < fetchRows; candidates = candidates[1:] {
 			place := uint32(candidates[0])
 			p := &s.parts[s.owners[place/regionRows]]
 			row := place - uint32(p.first)*rows.Granule
 			if _, offered := slices.BinarySearch(s.offered, place); !offered && int(candidates[0]>>boundShift) >= s.need && s.admits(p, row) {
-				s.refs, s.candidates = append(s.refs, rows.Ref{Part: uint32(p.index), Row: row}), append(s.candidates, candidates[0])
+				s.refs, s.fetched = append(s.refs, rows.Ref{Part: uint32(p.index), Row: row}), append(s.fetched, candidates[0])
 			}
 		}
-		if s.offer(s.refs, s.candidates); len(candidates) > 0 && s.spent() {
+		if s.offer(s.refs, s.fetched); round%graceRounds == 0 && len(candidates) > 0 && s.spent() {
 			return
 		}
 	}

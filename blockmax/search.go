@@ -51,22 +51,20 @@ type Searcher struct {
 	query
 	granules
 	batch
+	candidates
 	estimator
-	deviations float64
-	scope      span // the regions being searched
-	candidates []uint64
-	costs      []Cost
-	pool       []uint64 // candidates
-	refs       []rows.Ref
+	ladder ladder
+	costs  []Cost
 
 	options Options
 	meter   *work.Meter
 	top     *topk.Collector
 	judge   *topk.Collector // whose threshold prunes: top, or own under Options.Apart
 	own     topk.Collector
-	need    int // the least bound that may still win; past 16 bits if none may
-	dropped int // the largest bound that a budget excluded
-	polled  int64
+	scope   span  // the regions being searched
+	need    int   // the least bound that may still win; past 16 bits if none may
+	dropped int   // the largest bound that a budget excluded
+	polled  int64 // the bytes touched at which the clock is next read
 }
 
 // Search offers top the best rows for the prepared query. eligible has an entry for each part, or is nil.
@@ -76,9 +74,6 @@ func (s *Searcher) Search(eligible []rows.Eligible, top *topk.Collector, options
 	s.entered = zeroed(s.entered, len(s.owners))
 	plan := s.choose()
 	s.startEstimates(plan == BlockMax && options.Recall > 0 && options.Recall < 1 && len(s.ranked) > 0)
-	if s.approximate {
-		s.deviations = 0.4 - math.Log(1-options.Recall)*float64(allowanceSpread)/150
-	}
 	for again := true; again; again = s.retry() {
 		s.attempt(plan)
 	}
@@ -92,6 +87,7 @@ func (s *Searcher) Search(eligible []rows.Eligible, top *topk.Collector, options
 
 func (s *Searcher) attempt(plan Plan) {
 	s.judgeBy(s.top)
+	s.held, s.patient = 0, s.mayWait()
 	if plan != Enumerate {
 		s.picked, s.scope = sized(s.picked, len(s.owners)*kernels.RegionGranules), span{0, len(s.owners)}
 		s.meter.Summaries += len(s.parts)
@@ -104,6 +100,7 @@ func (s *Searcher) attempt(plan Plan) {
 	}
 	if !s.options.Apart || !s.top.Plain() {
 		s.run(plan, s.parts)
+		s.drain()
 		return
 	}
 	floor := s.top.Threshold()

@@ -32,7 +32,7 @@ func (s *Searcher) bestFirst() {
 	} else {
 		s.expand(search(s.need, ceiling, max(firstRegions, want), func(low int) int { return kernels.CountBounds(s.summits, s.scopeGroups(), uint16(low)) }))
 	}
-	s.ladder = s.ladder[:0]
+	s.ladder.rungs = s.ladder.rungs[:0]
 	for wave := 0; ceiling >= s.need && !s.meter.Cut; wave++ {
 		var cutoff int
 		if wave > 0 && s.approximate && s.judge.Full() {
@@ -47,7 +47,7 @@ func (s *Searcher) bestFirst() {
 			}
 		}
 		s.open(s.picked[:kernels.SelectBounds(s.bounds, s.reaching(s.peaks, cutoff), uint16(cutoff), uint16(ceiling), s.picked)], true)
-		s.drain()
+		s.settle()
 		ceiling, want = cutoff-1, min(want*waveGrowth, granules)
 	}
 }

@@ -86,18 +86,19 @@ func (p *Part) Lists() kernels.Postings {
 	return kernels.Postings{Data: p.lists[:len(p.lists)+section.Padding], Granules: p.Regions() * kernels.RegionGranules}
 }
 
-// Stretch returns the factor by which the part's impacts must grow to bound text scored under
-// another average length. It is one for weights.
+// Stretch returns the least and the most that weights of text have grown by, when scored under
+// another average length than they were written with. Both are one for other kinds.
 //
 // With n a row's norm when it was written and m its norm now, its weight has grown by (tf+n)/(tf+m).
-// Where that exceeds one it is largest at tf = 1, and as a ratio of linear functions of the row's
-// length, at the shortest or the longest row.
-func (p *Part) Stretch(average float64) float64 {
-	stretch, h := 1.0, &p.head
-	if p.Kind() == Text {
+// That is farthest from one at tf = 1, and as a ratio of linear functions of the row's length, at the
+// shortest or the longest row.
+func (p *Part) Stretch(average float64) (least, most float64) {
+	least, most = 1, 1
+	if h := &p.head; p.Kind() == Text && h.Filled > 0 {
 		for _, length := range [...]float64{float64(h.Shortest), float64(h.Longest)} {
-			stretch = max(stretch, (1+h.BM25.norm(length, h.average()))/(1+h.BM25.norm(length, average)))
+			growth := (1 + h.BM25.norm(length, h.average())) / (1 + h.BM25.norm(length, average))
+			least, most = min(least, growth), max(most, growth)
 		}
 	}
-	return stretch
+	return least, most
 }

@@ -1,0 +1,180 @@
+package blockmax
+
+import (
+	"math"
+	"slices"
+
+	"github.com/winnow/winnow/kernels"
+)
+
+// The stopping rule takes a granule's chance of holding a hit to be a power of its headroom: how far its
+// bound is above what a hit needs. It fits the power to the hits so far, each with the headroom that its
+// granule would have had were the hit only just one. It then sums the chances of the granules that are
+// still shut, and stops when they are a small enough share of all.
+
+// These were fitted so that the recall delivered is at or a little above that asked for, over text,
+// expanded text and four shapes of random data.
+const (
+	// baseHeadroom is added to every headroom, as a share of what a hit needs.
+	baseHeadroom = 0.1
+	// priorHits imaginary hits vouch for priorPower, which steadies the fit for a small k.
+	priorHits, priorPower = 2.6, 1.7
+	// Where one element can make a hit, bounds are tight and hits lie right down to the threshold, which
+	// the top granules cannot show. So the power is scaled by the square of how many times the strongest
+	// element's share a hit needs, up to mostSpread, over evenSpread.
+	evenSpread, mostSpread = 1.42, 1.75
+	// The fit understates the far tail, so a share of missScale × (1−recall)^missPower is let go.
+	missScale, missPower = 2.5, 1.6
+)
+
+const (
+	// rungs is how many counts of granules the rule starts from, and mostRungs how many it keeps.
+	rungs, mostRungs = 8, 40
+	// fitRounds is how often the power is refined.
+	fitRounds = 3
+	// estimateGrowth is the most times more granules that are open before the rule is asked again.
+	estimateGrowth = 3
+	// closeEnough times the misses allowed is not worth another wave.
+	closeEnough = 1.4
+	// lastShare is the reciprocal of the share of the open granules under which the rest are opened too.
+	lastShare = 8
+)
+
+// ladder is a histogram of the granules' bounds.
+type ladder struct {
+	rungs   []rung   // by falling bound; the first is above every granule
+	regions []uint32 // those that reach the last
+}
+
+// rung is a bound and how many granules reach it.
+type rung struct{ bound, count int }
+
+// band is the granules from one rung up to the one before it.
+type band struct {
+	count    float64
+	headroom float64 // as a logarithm
+	chance   float64 // of them all, to a common scale
+}
+
+func logHeadroom(bound, need float64) float64 { return log2(max(bound/need-1, 0) + baseHeadroom) }
+
+// estimatedCutoff returns where the next wave should end, or more than ceiling if there should be none.
+func (s *Searcher) estimatedCutoff(ceiling int) int {
+	s.climb(ceiling)
+	var all [mostRungs]band
+	rungs, need, open := s.ladder.rungs, float64(s.need), 0
+	bands := all[:len(rungs)-1]
+	for i := range bands {
+		if high, low := float64(rungs[i].bound), float64(rungs[i+1].bound); high > need {
+			bands[i].count = float64(rungs[i+1].count-rungs[i].count) * min(1, (high-need)/(high-low))
+			bands[i].headroom = logHeadroom(float64(0.4*high)+float64(0.6*max(low, need)), need) // most lie low
+		}
+		if rungs[i+1].bound > ceiling {
+			open = i + 1
+		}
+	}
+	spread := min(need/s.share(0), mostSpread) / evenSpread
+	total, _ := weigh(bands, s.fit(bands[:open])*spread*spread)
+	var missed, shut float64
+	for _, b := range bands[open:] {
+		missed, shut = missed+b.chance, shut+b.count
+	}
+	opened, allowed := float64(rungs[open].count), total*missScale*exp2(missPower*log2(1-s.options.Recall))
+	switch {
+	case !(total > 0) || lastShare*shut <= opened || len(rungs) == mostRungs:
+		return s.need
+	case missed <= closeEnough*allowed:
+		return ceiling + 1
+	}
+	last := len(bands) - 1
+	for ; last > open && bands[last].chance <= allowed; last-- {
+		allowed -= bands[last].chance
+	}
+	wanted := float64(rungs[last].count) + float64(bands[last].count*(1-allowed/bands[last].chance))
+	return max(s.need, min(ceiling, s.ladder.boundAt(min(wanted, float64(estimateGrowth*opened)+1))))
+}
+
+// fit returns the power most likely to have given the hits so far from the open granules.
+func (s *Searcher) fit(open []band) float64 {
+	var hits, headroom float64
+	threshold, allowance := s.judge.Threshold(), s.allowance()
+	for _, row := range s.seen {
+		if row.score >= threshold {
+			hits++
+			headroom += logHeadroom(float64(uint16(row.candidate>>granuleBoundShift)), max(row.score/s.unit-allowance, 1))
+		}
+	}
+	power := 1.0
+	for range fitRounds {
+		_, mean := weigh(open, power)
+		likeliest := (hits + priorHits) / (float64(math.Ln2*max(float64(hits*mean)-headroom, 0)) + priorHits/priorPower)
+		power = math.Sqrt(power * likeliest)
+	}
+	return power
+}
+
+// weigh sets the bands' chances under a power. It returns their sum, and the mean headroom by chance.
+func weigh(bands []band, power float64) (total, mean float64) {
+	for i := range bands {
+		b := &bands[i]
+		b.chance = float64(b.count * exp2(power*(b.headroom-bands[0].headroom)))
+		total, mean = total+b.chance, mean+float64(b.chance*b.headroom)
+	}
+	return total, mean / total
+}
+
+// climb starts the ladder if it is empty, and gives it a rung just above ceiling.
+func (s *Searcher) climb(ceiling int) {
+	if l := &s.ladder; len(l.rungs) == 0 {
+		s.expand(s.need)
+		l.regions = append(l.regions[:0], s.reaching(s.peaks, s.need)...)
+		top := max(int(slices.Max(s.peaks[s.scope.first:s.scope.end])), ceiling) + 1
+		l.rungs = append(l.rungs, rung{top, 0})
+		// The rungs close up towards the bottom, where most granules are.
+		foot := float64(0.7 * float64(s.need))
+		height := float64(top) - foot
+		for step := exp2(log2((float64(s.need)-foot)/height) / rungs); len(l.rungs) < rungs && s.addRung(int(foot+float64(height*step))); {
+			height *= step
+		}
+		s.addRung(s.need)
+	}
+	s.addRung(ceiling + 1)
+}
+
+// addRung adds a rung for a bound, and reports whether it was new and within the ladder.
+func (s *Searcher) addRung(bound int) bool {
+	l := &s.ladder
+	at, present := slices.BinarySearchFunc(l.rungs, bound, func(r rung, bound int) int { return bound - r.bound })
+	if present || at == 0 || bound < s.need {
+		return false
+	}
+	l.rungs = slices.Insert(l.rungs, at, rung{bound, kernels.CountBounds(s.bounds, l.regions, uint16(bound))})
+	return true
+}
+
+// boundAt returns the bound that about count granules reach.
+func (l *ladder) boundAt(count float64) int {
+	i := 1
+	for i < len(l.rungs)-1 && float64(l.rungs[i].count) < count {
+		i++
+	}
+	high, low := l.rungs[i-1], l.rungs[i]
+	along := log2((count+1)/float64(high.count+1)) / log2(float64(low.count+2)/float64(high.count+1))
+	return high.bound - int(along*float64(high.bound-low.bound)) - 1
+}
+
+// log2 and exp2 are good to about half a percent, and several times faster than those of package math.
+// A float's bits are its logarithm, but for the curve between powers of two, which is near a parabola.
+const bulge = 0.345
+
+func log2(x float64) float64 {
+	bits := int64(math.Float64bits(x))
+	fraction := float64(bits&(1<<52-1)) / (1 << 52)
+	return float64(bits>>52-1023) + fraction + float64(bulge*fraction*(1-fraction))
+}
+
+func exp2(x float64) float64 {
+	fixed := int64((max(-1000, min(x, 1000)) + 1023) * (1 << 52))
+	fraction := float64(fixed&(1<<52-1)) / (1 << 52)
+	return math.Float64frombits(uint64(fixed - int64(bulge*(1<<52)*fraction*(1-fraction))))
+}
