@@ -14,7 +14,7 @@ KEPT     = --indexes $(abspath $(INDEXES))
 SAVE     = --save $(abspath $(DOCS))/benchmarks
 PUBLISH  = go run ./bench/publish $(DOCS)
 
-.PHONY: test generate lint cross avx512 dist bin/winnow
+.PHONY: test generate tidy lint cross avx512 dist bin/winnow
 .PHONY: bench bench-peers bench-live bench-recall bench-scale bench-study bench-features bench-docs
 
 test:
@@ -22,6 +22,9 @@ test:
 
 generate:
 	go -C gen run .
+
+tidy:
+	for module in $(MODULES); do go -C $$module mod tidy || exit; done
 
 lint:
 	for module in $(MODULES); do (cd $$module && go vet ./... && $(LINTER) run ./...) || exit; done
@@ -65,14 +68,15 @@ bench-live: bin/winnow
 
 # A generated folder is named for its rows, dimension and metric.
 $(DATA)/made-%: | bin/winnow
-	set -- $(subst -, ,$*); bin/winnow bench generate $@ --rows $$1 --dimension $$2 --metric $$3 || { rm -rf $@; exit 1; }
+	set -- $(subst -, ,$*); bin/winnow bench generate $@ --rows $$1 --dimension $$2 --metric $$3 $(MADE) || { rm -rf $@; exit 1; }
 
 UNSEEN ?= $(addprefix $(DATA)/made-100000-,32-l2 128-dot 768-cosine)
 bench-recall: bin/winnow $(UNSEEN)
-	bin/winnow bench $(lastword $(FOLDERS)) $(UNSEEN) -w dense -k 1,10,100 --recall 0.8,0.9,0.95,0.99 --latency-only $(KEPT) $(SAVE)/recall.json $(ARGS)
+	bin/winnow bench $(lastword $(FOLDERS)) $(UNSEEN) -w dense,expanded -k 1,10,100 --recall 0.8,0.9,0.95,0.99 --latency-only $(KEPT) $(SAVE)/recall.json $(ARGS)
 	$(PUBLISH)
 
 SCALED ?= $(addprefix $(DATA)/made-,1000000-96-cosine 10000000-96-cosine)
+$(SCALED): MADE = --queries 300
 bench-scale: bin/winnow $(SCALED)
 	bin/winnow bench $(SCALED) --recall 0.95 $(KEPT) $(SAVE)/scale.json $(ARGS)
 	$(PUBLISH)

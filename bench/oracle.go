@@ -28,7 +28,7 @@ func (w *Workload) Solve(ctx context.Context, depth int) error {
 		return err
 	}
 	o := newOracle(w, depth, eligible)
-	err = w.Corpus.Each(ctx, func(row int, doc winnow.Document) error {
+	err = w.Corpus.Each(ctx, func(_ int, doc winnow.Document) error {
 		if o.add(doc); o.rows == oracleBlock {
 			o.score()
 		}

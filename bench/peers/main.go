@@ -41,7 +41,7 @@ func main() {
 	flag.Func("system", "only these `systems`, separated by commas: Winnow, hnswlib, Lucene, bleve, coder-hnsw, chromem-go, vek-scan", list(&c.systems))
 	flag.Func("workload", "only these `workloads`, separated by commas", list(&c.workloads))
 	flag.DurationVar(&c.runner.Limit, "limit", 8*time.Second, "cut a pass over the queries short after this long")
-	flag.DurationVar(&c.buildLimit, "build-limit", 2*time.Minute, "leave out a Go peer whose build would take more processor time than this")
+	flag.DurationVar(&c.buildLimit, "build-limit", time.Minute, "leave out a Go peer whose build would take more processor time than this")
 	flag.BoolVar(&c.buildOnly, "build-only", false, "build the indexes and time nothing")
 	flag.Parse()
 	if flag.NArg() == 0 || c.tools == "" || c.runner.Indexes == "" || c.save == "" {

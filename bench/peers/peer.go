@@ -82,12 +82,15 @@ func (c *comparison) measure(ctx context.Context, p peer, t task, results *bench
 			return err
 		}
 	}
-	trial := bench.Trial{Subject: build.Subject, K: k}
+	trial, limit := bench.Trial{Subject: build.Subject, K: k}, c.runner.Limit
+	if p.index == "" {
+		limit /= 4 // a scan takes the same time for every query, so a few are enough
+	}
 	if p.growth > 0 {
 		trial.Effort = k
 	}
 	for ; trial.Effort <= maxEffort; trial.Effort = int(float64(trial.Effort) * p.growth) {
-		samples, err := e.pass(trial.Effort).Time(len(t.Queries), c.runner.Limit)
+		samples, err := e.pass(trial.Effort).Time(len(t.Queries), limit)
 		if err != nil {
 			return err
 		}

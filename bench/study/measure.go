@@ -43,7 +43,8 @@ const (
 	curveQueries = 250
 )
 
-var curveRecalls = []float64{0.8, 0.9, 0.95, 0.99}
+// curveRecalls start lower for base, which overshoots: each of its parts aims at the recall alone.
+var curveRecalls = map[string][]float64{base: {0.2, 0.5, 0.8, 0.95}, route: {0.8, 0.9, 0.95, 0.99}}
 
 func (s session) measure(ctx context.Context, j job) (c cell, err error) {
 	w := j.report
@@ -81,7 +82,7 @@ func (s session) measure(ctx context.Context, j job) (c cell, err error) {
 	}
 	if j.curves {
 		for _, system := range []string{base, route} {
-			for _, recall := range curveRecalls {
+			for _, recall := range curveRecalls[system] {
 				r, err := s.sample(ctx, ix, w, system, s.recallKnob(system, recall), min(curveQueries, len(w.Queries)))
 				if err != nil {
 					return c, err

@@ -18,7 +18,8 @@ import (
 // Panel is one plot of lines. Its vertical axis is logarithmic.
 type Panel struct {
 	Title, X, Y string
-	LogX        bool
+	// LogX makes the horizontal axis logarithmic. Otherwise it is a recall, and ends at 1.
+	LogX bool
 
 	names  []string
 	points map[string]plotter.XYs
@@ -86,6 +87,8 @@ func WriteSVG(path string, panels ...*Panel) (bool, error) {
 		p.Y.Min, p.Y.Max = p.Y.Min/1.5, p.Y.Max*1.5
 		if panel.LogX {
 			p.X.Min, p.X.Max = p.X.Min/1.3, p.X.Max*1.3
+		} else {
+			p.X.Min, p.X.Max = min(p.X.Min, 0.8), 1
 		}
 		p.Draw(tiles.At(draw.Crop(page, 0, -legendWidth, 0, 0), i%tiles.Cols, i/tiles.Cols))
 	}
