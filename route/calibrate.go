@@ -17,8 +17,8 @@ const (
 	// calibrateRows is the smallest table worth calibrating; a smaller one is usually read whole.
 	calibrateRows = 2048
 	// A calibration runs one probe for every rowsPerProbe rows, within these limits. At the upper one, a miss
-	// rate of 0.05 is known to about 0.004.
-	rowsPerProbe, minProbes, maxProbes = 128, 128, 512
+	// rate of 0.05 is known to about 0.003.
+	rowsPerProbe, minProbes, maxProbes = 32, 192, 640
 	// deepShare is one in how many probes also looks for the largest k, where each says ten times as much.
 	deepShare = 4
 	// probeRecall sets the one-bit margin: the usual one for a plan, and as wide for the true hits.
@@ -28,7 +28,8 @@ const (
 // blends is how many stored rows make each probe, in turn. A stored row has near twins that a
 // question does not, and searching for those asks for far too little patience; a blend of rows
 // keeps the data's spectrum and loses the twins.
-var blends = []int{3, 4, 4, 6}
+// Questions are about as hard as blends of four for regions, and of three for a walk.
+var blends = map[string][4]int{Regions: {3, 4, 4, 6}, Graph: {2, 3, 3, 4}}
 
 // rehearsal watches one search of a single field, in place of the stopping rule and of rescoring.
 type rehearsal struct {
@@ -91,7 +92,7 @@ func calibrate(ctx context.Context, crew work.Crew, f *Field, plan string, vecto
 			random := rand.New(rand.NewPCG(uint64(probe), f.Slots))
 			p.rehearsal.hidden = p.rehearsal.hidden[:0]
 			var parents [][]float32
-			for range blends[probe/deepShare%len(blends)] {
+			for range blends[plan][probe/deepShare%len(blends[plan])] {
 				slot := uint32(random.IntN(f.Len()))
 				p.rehearsal.hidden, parents = append(p.rehearsal.hidden, slot), append(parents, vector(slot))
 			}

@@ -8,14 +8,11 @@ import (
 	"github.com/winnow/winnow/internal/rows"
 )
 
-var (
+const (
 	// lookahead is how many regions are ranked for each one taken, beyond a first number that is
 	// the count of regions to the power rankedPower.
 	// More find the good regions of middling branches, at one code each.
 	lookahead, rankedPower = 8, 0.78
-)
-
-const (
 	// thinRows is the mean of eligible rows a region below which ranking a branch's regions costs
 	// more than reading them all.
 	thinRows = 4

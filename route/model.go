@@ -46,6 +46,9 @@ func (m *Model) Spec() dense.Spec { return m.space.Spec }
 // Regions is the number of regions.
 func (m *Model) Regions() int { return len(m.spreads) }
 
+// regionRows is the mean size of a region when the model was trained.
+func (m *Model) regionRows() float64 { return max(float64(m.TrainedRows)/float64(m.Regions()), 1) }
+
 // Outgrown reports whether a table of this many vectors needs a new model.
 func (m *Model) Outgrown(vectors int) bool {
 	return vectors >= fewRows && uint64(vectors) > growthLimit*m.TrainedRows || m.TrainedRows < fewRows && vectors >= fewRows

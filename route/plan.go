@@ -34,8 +34,9 @@ const (
 	probeRegions = 6
 )
 
-// walkRows is the size from which a part is worth walking.
-var walkRows = 200_000
+// A part is worth walking if it has walkRows vectors and one in walkShare of the table's rows.
+// Walking many small parts would bring back a cost for each.
+var walkRows, walkShare = 30_000, 6
 
 // plan chooses the first path. A traversal may still change it, when it sees where the eligible rows lie.
 func (s *Searcher) plan() error {
@@ -140,11 +141,13 @@ func (s *Searcher) estimate() {
 }
 
 func (s *Searcher) canWalk() bool {
-	return s.query.Sparse == nil && !s.query.exact() && (slices.ContainsFunc(s.legs[0].Fields, (*Field).worthWalking) ||
-		slices.ContainsFunc(s.joints(), func(j Joined) bool { return j.field.worthWalking() }))
+	return s.query.Sparse == nil && !s.query.exact() && (slices.ContainsFunc(s.legs[0].Fields, s.worthWalking) ||
+		slices.ContainsFunc(s.joints(), func(j Joined) bool { return s.worthWalking(j.field) }))
 }
 
-func (f *Field) worthWalking() bool { return f != nil && f.graph.Exists() && f.Len() >= walkRows }
+func (s *Searcher) worthWalking(f *Field) bool {
+	return f != nil && f.graph.Exists() && f.Len() >= walkRows && (f.Len() >= s.rows/walkShare || s.query.Apart)
+}
 
 // walkingPlan is the better walk. Wherever walking beats regions, so many rows are eligible that
 // pricing the others costs less than crossing them by two hops.

@@ -124,7 +124,7 @@ func TestMergeKeepsCodesAndAnswers(t *testing.T) {
 }
 
 func TestJointSearchesItsPartsAsOne(t *testing.T) {
-	tb, queries := newTable(t, dense.Cosine, cloud(12, 3000, 24), 50, 1000, 2000, 2900), cloud(13, 30, 24)
+	tb, queries := newTable(t, dense.Cosine, cloud(12, 3000, 24), 50, 1000, 2000, 2900), cloud(13, 100, 24)
 	if WantsJoint(tb.fields[:2]) || !WantsJoint(tb.fields[1:]) {
 		t.Error("a joint is wanted for too few rows, or not for enough")
 	}

@@ -31,11 +31,13 @@ const (
 	trustedMiss, tailPower = 0.01, 0.7
 )
 
-var (
-	// caution is the share of the allowed misses that a search aims at, since real queries are not
-	// the calibration's; the margin is at most maxMargin of recall.
-	caution, maxMargin      = 0.8, 0.012
-	firstRegions, firstWalk = 2.0, 1500.0
+const (
+	// A search aims at this share of the misses that it is allowed, because calibration is a sample
+	// and real queries differ from its probes, more so for regions than for walks. The margin is at
+	// most maxMargin of recall.
+	readCaution, walkCaution, maxMargin = 0.62, 0.72, 0.018
+	// The first round's clock, in regions' worth of rows.
+	firstRead, firstWalk = 2, 12
 )
 
 // calibratedKs are the numbers of hits for which misses are measured.
@@ -78,9 +80,9 @@ func (c *calibration) patience(k int, miss float64) float64 {
 // choosePatience sets the patience for the query's recall and the lanes' pace.
 func (t *traversal) choosePatience() {
 	allowed := 1 - t.query.Recall
-	miss := allowed - min(allowed*(1-caution), maxMargin)
+	miss := func(caution float64) float64 { return allowed - min(allowed*(1-caution), maxMargin) }
 	if t.patience = 0; len(t.reading.lanes) > 0 || !t.walking {
-		t.patience = t.model.reading.patience(t.wanted, miss)
+		t.patience = t.model.reading.patience(t.wanted, miss(readCaution))
 	}
 	if t.hybrid() {
 		t.patience *= hybridPatience
@@ -88,7 +90,7 @@ func (t *traversal) choosePatience() {
 	if t.walking {
 		var sum, slots float64
 		for _, l := range t.pacing.lanes {
-			sum, slots = sum+float64(l.field.Slots)*l.field.walking.patience(t.wanted, miss), slots+float64(l.field.Slots)
+			sum, slots = sum+float64(l.field.Slots)*l.field.walking.patience(t.wanted, miss(walkCaution)), slots+float64(l.field.Slots)
 		}
 		// Parts that are only read count by their share of the rows.
 		t.patience += (sum/slots - t.patience) * t.pacing.share(&t.reading)
@@ -111,9 +113,9 @@ func siftSigmas(plan string, recall float64) float32 {
 // firstGoal is the clock after the first round: a region or two, and one step of a walk.
 func (t *traversal) firstGoal() float64 {
 	if t.walking {
-		return firstWalk
+		return firstWalk * t.model.regionRows()
 	}
-	return firstRegions * float64(t.model.TrainedRows) / float64(t.model.Regions())
+	return firstRead * t.model.regionRows()
 }
 
 // enough reports whether the search may stop after this round.

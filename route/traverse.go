@@ -9,11 +9,9 @@ import (
 	"github.com/winnow/winnow/internal/rows"
 )
 
-var (
+const (
 	// A walk that does as well as reading n rows of regions reads seedShare*n and expands walkRate*n nodes.
 	seedShare, walkRate = 0.22, 0.0045
-	// stepNodes is the fewest nodes expanded at once: their neighbours wait for memory together.
-	stepNodes = 12
 )
 
 // traversal is one best-first search of the parts that share a model. It goes in rounds on a
@@ -202,7 +200,7 @@ func (t *traversal) chooseWalkers() {
 		l.late = l.joint != nil || plan == Postfilter && forced
 	}
 	for _, l := range t.routed {
-		if !walks || !l.field.worthWalking() && !(forced && l.field.graph.Exists()) {
+		if !walks || !t.worthWalking(l.field) && !(forced && l.field.graph.Exists()) {
 			t.reading.lanes = append(t.reading.lanes, l)
 			continue
 		}

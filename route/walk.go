@@ -37,8 +37,10 @@ func (t *traversal) walkUntil(goal float64) {
 	if t.report.Plan == RegionGraph {
 		t.widenFence()
 	}
+	// The neighbours of a step's nodes wait for memory together. A small table needs few nodes in all.
+	least := min(max(int(t.model.regionRows()/10), 4), 12)
 	for float64(t.expanded) < goal*walkRate {
-		places := t.beam.take(min(max(stepNodes, t.expanded/4), 64))
+		places := t.beam.take(min(max(least, t.expanded/4), 64))
 		if len(places) == 0 {
 			return
 		}
