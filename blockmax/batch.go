@@ -8,28 +8,27 @@ import (
 	"github.com/winnow/winnow/kernels"
 )
 
-var (
-	// batchGranules is how many granules are opened together. More overlaps more cache misses; fewer
-	// keeps the sums in the first-level cache and the threshold fresh.
-	batchGranules = 256
+const (
 	// stepBlocks is about how many blocks are added between two prunings of a batch.
 	stepBlocks = 384
 	// taskBlocks more are added for each part and leg in the batch, whose every step has a fixed cost.
 	taskBlocks = 128
+	// A pruning that drops less than one granule in idleShare doubles the next step, up to longestStride times.
+	idleShare, longestStride = 32, 8
 )
 
 // batch is the granules being opened. Each step goes through all their parts in rounds, so that the
 // cache misses of many small parts overlap as those of one large part do.
 type batch struct {
-	tally      *kernels.Tally
-	items      []kernels.Item
-	groups     []group
-	tasks      []task
-	blocks     []kernels.Block
-	kept       []uint64
+	tally  *kernels.Tally
+	items  []kernels.Item
+	groups []group
+	tasks  []task
+	blocks []kernels.Block
+	// collect keeps these to go through a batch twice.
+	keptRows   []uint64
 	keptItems  []kernels.Item
 	keptGroups []group
-	queue      []uint64 // a link and a slot
 }
 
 // group is the items of one part that are still in the running.
@@ -61,7 +60,7 @@ func (s *Searcher) take(picked []uint32, need int) []uint32 {
 	p := &s.parts[s.owners[picked[0]/kernels.RegionGranules]]
 	t, bounds, masks, first := s.tally, s.bounds[p.first:p.end], p.masks, uint32(p.first)
 	items, slot, taken := (*[kernels.Slots]kernels.Item)(s.items[:kernels.Slots]), len(s.items), 0
-	for ; taken < len(picked) && slot < batchGranules; taken++ {
+	for ; taken < len(picked) && slot < kernels.Slots; taken++ {
 		granule, eligible := picked[taken]-first, uint64(math.MaxUint64)
 		if granule >= uint32(len(bounds)) {
 			break
@@ -88,13 +87,12 @@ func (s *Searcher) open(picked []uint32, prune bool) {
 		if prune {
 			need = s.need
 		}
-		for s.begin(); len(picked) > 0 && len(s.items) < batchGranules; {
+		for s.begin(); len(picked) > 0 && len(s.items) < kernels.Slots; {
 			picked = s.take(picked, need)
 		}
-		if len(s.items) == 0 || s.spent() {
+		if len(s.items) == 0 || !s.accumulate(prune, true) {
 			return
 		}
-		s.accumulate(prune)
 		if !prune {
 			clear(s.tally.Rest[:len(s.items)])
 		}
@@ -121,8 +119,9 @@ func (s *Searcher) enter(p *part, items []kernels.Item) {
 }
 
 // accumulate adds every element to the batch's sums, strongest first. With prune, it drops a granule
-// once no row's sum, plus the maxima still to come, reaches the threshold.
-func (s *Searcher) accumulate(prune bool) {
+// once no row's sum, plus the maxima still to come, reaches the threshold. With poll, it heeds the
+// query's limits, and reports false if one stopped it.
+func (s *Searcher) accumulate(prune, poll bool) bool {
 	clear(s.tally.Sums[:len(s.items)*rows.Granule])
 	s.tasks = s.tasks[:0]
 	for i, g := range s.groups {
@@ -132,17 +131,27 @@ func (s *Searcher) accumulate(prune bool) {
 			}
 		}
 	}
-	for done, live := 0, len(s.items); live > 0; {
-		first := done == 0
-		done = min(done+max((stepBlocks+taskBlocks*len(s.tasks))/live, 1), s.active)
-		s.step(done, first)
-		if done == s.active {
-			return
+	for done, live, stride := 0, len(s.items), 1; live > 0; {
+		if poll && s.spent() {
+			return false
 		}
+		first := done == 0
+		done = min(done+stride*max((stepBlocks+taskBlocks*len(s.tasks))/live, 1), s.active)
+		if s.step(done, first); done == s.active {
+			break
+		}
+		before := live
 		if prune {
 			live = s.prune(s.need)
 		}
+		// Pruning that gains little is done less often, so flat weights cost about what a scan does.
+		if before-live < before/idleShare {
+			stride = min(2*stride, longestStride)
+		} else {
+			stride = 1
+		}
 	}
+	return true
 }
 
 // step adds the elements ranked below end that have not been added, and in the first step all Rare ones.
@@ -191,31 +200,6 @@ func following(last span, ranks []uint16, end int) span {
 	return next
 }
 
-// unchain appends the items' blocks of Rare lists.
-func (s *Searcher) unchain(t *task, items []kernels.Item) {
-	heads := s.heads[t.leg*len(s.bounds)+s.parts[s.groups[t.group].part].first:]
-	// Following all chains together through a queue takes no branch that depends on their lengths.
-	links, floor, n := s.links, s.floor, 0
-	queue := sized(s.queue, len(items)+1)
-	for _, item := range items {
-		at := heads[item>>8] - floor
-		queue[n] = uint64(at)<<8 | uint64(uint8(item))
-		n += int((uint64(at) - uint64(len(links))) >> 63)
-	}
-	for i := 0; i < n; i++ {
-		at := uint32(links[queue[i]>>8].shape>>32) - floor
-		queue = append(queue[:n], uint64(at)<<8|queue[i]&255)
-		n += int((uint64(at) - uint64(len(links))) >> 63)
-	}
-	s.blocks, s.queue = sized(s.blocks, len(s.blocks)+n), queue
-	out, rest := s.blocks[len(s.blocks)-n:], &s.tally.Rest
-	for i, entry := range queue[:len(out)] {
-		l, slot := &links[entry>>8], uint8(entry)
-		out[i] = kernels.Block{At: l.at >> 16, Shape: kernels.BlockShape(uint8(l.shape), slot, uint16(l.shape>>16))}
-		rest[slot] -= uint16(l.at)
-	}
-}
-
 func (s *Searcher) count(t *task, items, blocks, postings int) {
 	nibbles := (t.full.end - t.full.first) * items
 	s.meter.Bytes += int64(2*postings + 4*(t.common.end-t.common.first)*items + rows.Granule/2*nibbles)
@@ -241,11 +225,11 @@ func (s *Searcher) collect() {
 		// With no threshold every row that matches may win, so the best go first, to set one.
 		slots := s.upTo(len(s.items))
 		low := search(s.need, math.MaxUint16, missing+missing/2+1, func(low int) int { return kernels.CountBounds(s.tally.Sums[:], slots, uint16(low)) })
-		s.kept = append(s.kept[:0], s.tally.Rows[:len(slots)]...)
+		s.keptRows = append(s.keptRows[:0], s.tally.Rows[:len(slots)]...)
 		s.keptItems, s.keptGroups = append(s.keptItems[:0], s.items...), append(s.keptGroups[:0], s.groups...)
 		s.gather(low)
 		s.settle()
-		for slot, all := range s.kept {
+		for slot, all := range s.keptRows {
 			s.tally.Rows[slot] = all &^ s.tally.Rows[slot]
 		}
 		copy(s.items, s.keptItems)

@@ -33,6 +33,7 @@ type basisType struct {
 	kind    impact.Kind
 	vectors []impact.Vector // by document
 	parts   []*impact.Live
+	files   []*section.Memory
 }
 
 type hit struct {
@@ -88,7 +89,7 @@ func (f *fixture) add(kind impact.Kind, reorder bool, vector func(doc int) impac
 		f.must(impact.Write(context.Background(), work.Crew{Workers: 2}, out, impact.Basis{Kind: kind, BM25: impact.DefaultBM25}, sources, order))
 		part, err := impact.Open(out)
 		f.must(err)
-		t.parts = append(t.parts, part.Live())
+		t.parts, t.files = append(t.parts, part.Live()), append(t.files, out)
 	}
 	f.types = append(f.types, t)
 	return f

@@ -1,9 +1,9 @@
 package blockmax
 
 import (
+	"math"
 	"slices"
 
-	"github.com/winnow/winnow/impact"
 	"github.com/winnow/winnow/internal/rows"
 )
 
@@ -28,37 +28,49 @@ type Cost struct {
 	Nanos float64
 }
 
+// What the steps of the plans cost, in nanoseconds, measured from memory on a Zen 3.
+const (
+	granuleNanos = 25   // opening a granule
+	blockNanos   = 8    // finding and adding a block
+	cursorNanos  = 20   // moving a cursor over a block
+	maximumNanos = 0.08 // adding a granule maximum to a bound
+	rowNanos     = 100  // scoring a row
+	postingNanos = 2    // and for each of its postings
+)
+
 // choose returns the plan forced, or else the cheapest.
 func (s *Searcher) choose() Plan {
-	var granules, blocks, postings, maxima, stored, eligible float64
+	var granules, blocks, maxima, stored, total, eligible float64
 	for i := range s.parts {
 		p := &s.parts[i]
 		if p.excluded {
 			continue
 		}
 		n := float64(rows.Granules(p.rows))
-		granules, eligible = granules+n, eligible+float64(p.count)
+		granules, total, eligible = granules+n, total+float64(p.rows), eligible+float64(p.count)
 		for j := range s.legs {
 			if g := s.segment(i, j); g.part != nil {
-				maxima += n * float64(len(g.terms))
+				maxima += n * float64(len(g.terms)+1)
 				stored += float64(p.count) * float64(g.part.Postings()) / float64(p.rows)
 			}
 		}
-		lists := s.listsOf(i)
-		for e := range lists {
-			if blocks += float64(lists[e].Blocks); lists[e].Form != impact.Full {
-				postings += float64(lists[e].Rows)
-			}
-		}
 	}
-	exhaustive := 10*granules + 2*maxima + 3*blocks + postings/2
-	opened := 0.8 * min(1, (64+20*float64(s.top.K()))/max(granules, 1)) * exhaustive
+	for i := range s.legs {
+		blocks += float64(s.legs[i].blocks)
+	}
+	// The granules opened grow with about the root of the depth searched and of the elements, and
+	// more slowly with the rows. Something is always pruned unless the first wave takes all.
+	scan, share := granuleNanos*granules+blockNanos*blocks, 1.0
+	if k := float64(s.top.K()); granules > firstWave+k {
+		opened := 4 * math.Sqrt(k*total/eligible*float64(len(s.ranked))) * exp2(0.3*log2(granules))
+		share = min(min(opened, eligible)/granules, 0.9)
+	}
 	s.costs = append(s.costs[:0],
-		Cost{BlockMax, 200 + granules/4 + maxima/12 + opened},
-		Cost{MaxScore, 200 + 6*blocks + 2*opened},
-		Cost{WAND, 200 + 12*blocks + 2*opened},
-		Cost{Scan, 200 + exhaustive},
-		Cost{Enumerate, granules + 40*eligible + stored},
+		Cost{BlockMax, maximumNanos*maxima + share*scan},
+		Cost{MaxScore, cursorNanos*blocks + 1.5*share*scan},
+		Cost{WAND, 1.25*cursorNanos*blocks + 1.5*share*scan},
+		Cost{Scan, scan},
+		Cost{Enumerate, granules + rowNanos*eligible + postingNanos*stored},
 	)
 	if slices.Contains(Plans, s.options.Plan) {
 		return s.options.Plan

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow/impact"
-	"github.com/winnow/winnow/internal/rows"
 	"github.com/winnow/winnow/internal/view"
 	"github.com/winnow/winnow/internal/work"
 	"github.com/winnow/winnow/kernels"
@@ -86,15 +85,8 @@ type segment struct {
 	common   int            // how many are Common
 }
 
-const (
-	// roundingUnits is the most that one element's rounding adds to a bound: under a half from its
-	// weight, one from its impact, and two from a nibble.
-	roundingUnits = 4
-	// margin covers the rounding of float32 peaks and of float64 sums.
-	margin = 1 + 1e-6
-	// lookupBytes is what finding an element in a part touches: a slot and the head of its list.
-	lookupBytes = 32
-)
+// lookupBytes is what finding an element in a part touches: a slot and the head of its list.
+const lookupBytes = 32
 
 // Prepare resolves a query against the parts that its legs name. The Searcher keeps the legs' slices
 // and meter until the next Prepare or Release.
@@ -263,102 +255,4 @@ func (s *Searcher) weigh(index int) {
 	l.scorer.Reset(s.weights[l.first:l.end], l.average)
 	l.counter = len(s.meter.Blocks)
 	s.meter.Blocks = append(s.meter.Blocks, work.Blocks{Type: l.Type, Skipped: l.blocks})
-}
-
-// quantise picks the smallest unit in which no bound overflows 16 bits, and ranks the elements.
-func (s *Searcher) quantise() error {
-	var largestTotal, largestShare float64
-	for i := range s.parts {
-		lists, total := s.listsOf(i), 0.0
-		for j := range s.legs {
-			scale := s.segment(i, j).scale
-			for e := s.legs[j].first; e < s.legs[j].end; e++ {
-				share := scale * s.weights[e] * float64(lists[e].Peak)
-				if total += share; share > s.elements[e].share {
-					s.elements[e].share = share
-				}
-			}
-		}
-		largestTotal = max(largestTotal, total)
-	}
-	if !(largestTotal <= math.MaxFloat64) {
-		return impact.Invalid("the weights are so large that scores overflow")
-	}
-	s.ranked = s.ranked[:0]
-	for e := range s.elements {
-		if element := &s.elements[e]; s.legs[element.leg].Weight > 0 {
-			// Floats that are not negative order as their bits do.
-			s.ranked = append(s.ranked, ^math.Float64bits(element.share)<<1&^0xffff|uint64(e))
-			largestShare = max(largestShare, element.share)
-		}
-	}
-	slices.Sort(s.ranked)
-	s.unit = max(largestTotal/float64(math.MaxUint16-roundingUnits*len(s.elements)),
-		largestShare/(impact.MaxImpact*(kernels.MaxWeight-1)/kernels.WeightScale), 1e-300)
-	s.perUnit = float64(kernels.WeightScale) / impact.MaxImpact / s.unit
-	s.buildTerms()
-	return nil
-}
-
-// weight returns what the kernels multiply the impacts of an element's list by. It is rounded up.
-func (q *query) weight(g *segment, element int, list *impact.List) uint16 {
-	perImpact := g.scale * q.weights[element] * float64(list.Peak) * q.perUnit
-	return uint16(min(uint32(perImpact)+1, kernels.MaxWeight))
-}
-
-func (s *Searcher) buildTerms() {
-	s.terms, s.ranks = sized(s.terms, len(s.lists))[:0], sized(s.ranks, len(s.lists))[:0]
-	for i := range s.parts {
-		lists, bound, rounding := s.listsOf(i), 0, 0
-		for j := range s.legs {
-			g, first := s.segment(i, j), len(s.terms)
-			s.shifted, s.fullRanks = s.shifted[:0], s.fullRanks[:0]
-			for rank, key := range s.ranked {
-				e := int(uint16(key))
-				if lists[e].Form == impact.Absent || s.elements[e].leg != j {
-					continue
-				}
-				weight := s.weight(g, e, &lists[e])
-				term, peak := lists[e].At<<16|uint64(weight), int(kernels.Contribution(impact.MaxImpact, weight))
-				// An impact is at most one step too high, and a nibble a fifteenth of the peak more.
-				bound, rounding = bound+peak, rounding+peak/impact.MaxImpact+1+roundingUnits
-				switch lists[e].Form {
-				case impact.Common:
-					s.terms, s.ranks = append(s.terms, term), append(s.ranks, uint16(rank))
-				case impact.Full:
-					s.shifted, s.fullRanks, rounding = append(s.shifted, term), append(s.fullRanks, uint16(rank)), rounding+peak/15+1
-				}
-			}
-			g.common = len(s.terms) - first
-			s.terms, s.ranks = append(s.terms, s.shifted...), append(s.ranks, s.fullRanks...)
-			g.terms, g.ranks = s.terms[first:], s.ranks[first:]
-		}
-		s.parts[i].bound, s.rounding = bound, max(s.rounding, rounding)
-	}
-}
-
-// LegScore returns a row's exact score in one leg, before the leg's weight.
-func (s *Searcher) LegScore(leg int, ref rows.Ref) float64 {
-	l, p := &s.legs[leg], s.segment(int(ref.Part), leg).part
-	if p == nil {
-		return 0
-	}
-	s.meter.Bytes += int64(p.RowBytes(ref.Row))
-	return l.scorer.Score(p, s.listsOf(int(ref.Part))[l.first:l.end], ref.Row)
-}
-
-// Score returns a row's exact total: the sum, in the query's order, of each leg's weight times its score.
-func (s *Searcher) Score(ref rows.Ref) float64 {
-	total, _ := s.score(ref)
-	return total
-}
-
-func (s *Searcher) score(ref rows.Ref) (total float64, matched bool) {
-	for i := range s.legs {
-		if weight := s.legs[i].Weight; weight > 0 {
-			score := s.LegScore(i, ref)
-			total, matched = total+float64(weight*score), matched || score > 0
-		}
-	}
-	return total, matched
 }

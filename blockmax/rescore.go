@@ -46,9 +46,6 @@ func (s *Searcher) mayWait() bool {
 		s.least(largest) > (1-waitLoss)*float64(largest)
 }
 
-// least returns, in units, the least that a row with the given bound can score.
-func (q *query) least(bound int) float64 { return float64(bound-q.rounding) * q.sureShare }
-
 // settle raises the threshold from the pool. If candidates may wait, the least that the best can score
 // serves nearly as well as their scores, and most that wait never need scoring.
 func (s *Searcher) settle() {
@@ -148,30 +145,4 @@ func (s *Searcher) offer(refs []rows.Ref, candidates []uint64) {
 	}
 	s.meter.Rescored += len(refs)
 	s.tighten()
-}
-
-// Prefetch starts loading the rows that Score or LegScore will be asked for. It suits a few at a time.
-func (s *Searcher) Prefetch(refs []rows.Ref) {
-	s.fetchStarts(refs)
-	s.fetchRows(refs)
-}
-
-func (s *Searcher) fetchStarts(refs []rows.Ref) {
-	for _, ref := range refs {
-		for leg := range s.legs {
-			if p := s.segment(int(ref.Part), leg).part; p != nil {
-				p.PrefetchStart(ref.Row)
-			}
-		}
-	}
-}
-
-func (s *Searcher) fetchRows(refs []rows.Ref) {
-	for _, ref := range refs {
-		for leg := range s.legs {
-			if p := s.segment(int(ref.Part), leg).part; p != nil {
-				p.PrefetchRow(ref.Row)
-			}
-		}
-	}
 }

@@ -23,6 +23,7 @@ type Options struct {
 	// Slack skips whatever cannot beat the threshold by this share of it.
 	Slack float64
 	// MaxParts and MaxRegions, if positive, confine the search to that many, those with the best bounds.
+	// Only BlockMax heeds them and Recall.
 	MaxParts, MaxRegions int
 	// Apart searches each part for its own best hits, with no shared threshold.
 	Apart bool
@@ -50,6 +51,7 @@ func Loosen(threshold, slack float64) float64 {
 type Searcher struct {
 	query
 	granules
+	chains
 	batch
 	candidates
 	estimator

@@ -318,3 +318,31 @@ func TestSearchAllocatesNothing(t *testing.T) {
 		}
 	}
 }
+
+// A damaged part may panic, but must not hang, nor spoil the Searcher for the next query.
+func TestDamageIsContained(t *testing.T) {
+	random := seeded(13)
+	f := newFixture(t, 900).add(impact.ByID, false, func(int) impact.Vector { return weights(random, 200, 8) })
+	legs := one(f.leg(0, 1, weights(random, 200, 30)))
+	want := f.oracle(legs)[:10]
+	for round := range scaled(400) {
+		damaged := f.types[0].files[0].Section([]string{"lists", "lists", "rows", "starts", "slots"}[round%5])
+		sound := slices.Clone(damaged)
+		for range 1 + random.IntN(len(damaged)/50) {
+			damaged[random.IntN(len(damaged))] = byte(random.Uint32())
+		}
+		func() {
+			defer func() { _ = recover() }()
+			var top topk.Collector
+			top.Reset(nameless{}, topk.Options{K: 10, Floor: math.Inf(-1)})
+			if f.meter.Reset(context.Background(), 0); f.searcher.Prepare(legs, &f.meter) == nil {
+				plan := blockmax.Plans[random.IntN(len(blockmax.Plans))]
+				f.searcher.Search(nil, &top, blockmax.Options{Plan: plan, Recall: 0.9 * float64(round%2)})
+			}
+		}()
+		copy(damaged, sound)
+		if got, _ := f.search(legs, 10, blockmax.Options{}); !slices.Equal(got, want) {
+			t.Fatalf("after damage, got %v, want %v", got, want)
+		}
+	}
+}

@@ -1,10 +1,8 @@
 package blockmax
 
-import (
-	"github.com/winnow/winnow/kernels"
-)
+import "github.com/winnow/winnow/kernels"
 
-var (
+const (
 	// firstWave is how many granules the first wave opens, beyond one for each hit wanted. They are
 	// opened with no threshold, to find one.
 	firstWave = 16
@@ -27,11 +25,7 @@ func (s *Searcher) bestFirst() {
 	}
 	granules := (s.scope.end - s.scope.first) * kernels.RegionGranules
 	want := firstWave + min(s.top.K(), granules)
-	if s.options.Apart {
-		s.expand(s.need)
-	} else {
-		s.expand(search(s.need, ceiling, max(firstRegions, want), func(low int) int { return kernels.CountBounds(s.summits, s.scopeGroups(), uint16(low)) }))
-	}
+	s.expand(s.regionCutoff(s.summits, s.need, ceiling, max(firstRegions, want)))
 	s.ladder.rungs = s.ladder.rungs[:0]
 	for wave := 0; ceiling >= s.need && !s.meter.Cut; wave++ {
 		var cutoff int
@@ -55,11 +49,20 @@ func (s *Searcher) bestFirst() {
 // waveCutoff returns a bound from low to high that about want granules of expanded regions reach.
 func (s *Searcher) waveCutoff(low, high, want int) int {
 	// A cutoff that want regions reach is low enough, and leaves only those to count in.
-	if groups := s.scopeGroups(); s.scope.end-s.scope.first > 3*want && !s.options.Apart {
-		low = search(low, high, want, func(low int) int { return kernels.CountBounds(s.peaks, groups, uint16(low)) })
+	if s.scope.end-s.scope.first > 3*want {
+		low = s.regionCutoff(s.peaks, low, high, want)
 	}
 	regions := s.reaching(s.peaks, low)
 	return search(low, high, want, func(low int) int { return kernels.CountBounds(s.bounds, regions, uint16(low)) })
+}
+
+// regionCutoff returns a value from low to high that about want regions reach. Under Options.Apart
+// other parts' regions would be counted too, so it returns low.
+func (s *Searcher) regionCutoff(values []uint16, low, high, want int) int {
+	if s.options.Apart {
+		return low
+	}
+	return search(low, high, want, func(low int) int { return kernels.CountBounds(values, s.scopeGroups(), uint16(low)) })
 }
 
 // search returns a value from low to high at which count, which falls as its argument rises, is

@@ -1,0 +1,113 @@
+package blockmax
+
+import (
+	"math"
+
+	"github.com/winnow/winnow/impact"
+	"github.com/winnow/winnow/kernels"
+)
+
+// chains links the blocks of the query's Rare lists by granule, so that opening a granule finds them
+// all with no search. A link's number is its place in links plus floor, so raising floor empties
+// every chain at once.
+type chains struct {
+	heads []uint32 // the number of each granule's first link, leg by leg
+	links []link
+	floor uint32
+	queue []uint64 // a place in links, then a slot in the low 8 bits
+}
+
+// link is a block of a Rare list, as a kernels.Block with no slot. The bits that the offset leaves
+// free hold the block's bound, and those that the count and weight do, the next link.
+type link struct {
+	at    uint64 // the offset, shifted left by 16, and the bound
+	shape uint64 // the next link, shifted left by 32; the weight, by 16; and the count
+}
+
+// boundRare starts the bounds from the Rare lists, and chains their blocks.
+func (s *Searcher) boundRare() {
+	total := len(s.owners) * kernels.RegionGranules
+	s.bounds, s.heads = zeroed(s.bounds, total), sized(s.heads, total*len(s.legs))
+	if s.floor += uint32(len(s.links)) + 1; s.floor > math.MaxInt32 {
+		clear(s.heads[:cap(s.heads)])
+		s.floor = 1
+	}
+	s.links = s.links[:0]
+	for i := range min(partsAhead, len(s.parts)) {
+		s.fetchRarities(i)
+	}
+	for i := range s.parts {
+		if i+partsAhead < len(s.parts) {
+			s.fetchRarities(i + partsAhead)
+		}
+		p, lists := &s.parts[i], s.listsOf(i)
+		for _, key := range s.ranked[:s.active] {
+			if e := int(uint16(key)); lists[e].Form == impact.Rare && !p.excluded {
+				leg := s.elements[e].leg
+				g := s.segment(i, leg)
+				s.chain(g, &lists[e], s.weight(g, e, &lists[e]), s.bounds[p.first:p.end], s.heads[leg*total+p.first:])
+			}
+		}
+	}
+}
+
+// The first startBytes of a part's lists are fetched partsAhead parts before their turn.
+const partsAhead, startBytes = 2, 512
+
+func (s *Searcher) fetchRarities(part int) {
+	lists := s.listsOf(part)
+	for _, key := range s.ranked[:s.active] {
+		if list := &lists[uint16(key)]; list.Form == impact.Rare {
+			data := s.segment(part, s.elements[uint16(key)].leg).postings.Data
+			kernels.PrefetchBytes(data[list.At:][:min(4*int(list.Blocks), startBytes)])
+		}
+	}
+}
+
+func (s *Searcher) chain(g *segment, list *impact.List, weight uint16, bounds []uint16, heads []uint32) {
+	rarities, at := g.part.Rarities(list)
+	first := len(s.links)
+	s.links = sized(s.links, first+len(rarities))
+	linkBlocks(s.links[first:], rarities, bounds, heads, at<<16, uint32(weight)<<16, s.floor+uint32(first))
+	s.meter.Bytes += int64(4 * len(rarities))
+}
+
+// linkBlocks is a function of its own so that its loop has the registers to itself.
+//
+//go:noinline
+func linkBlocks(links []link, rarities []impact.Rarity, bounds []uint16, heads []uint32, at uint64, weight, number uint32) {
+	links, heads = links[:len(rarities)], heads[:len(bounds)]
+	for i := range rarities {
+		granule, postings, maximum := rarities[i].Unpack()
+		bound := kernels.Contribution(maximum, uint16(weight>>16))
+		bounds[granule] += bound
+		links[i] = link{at | uint64(bound), uint64(heads[granule])<<32 | uint64(weight|postings)}
+		heads[granule] = number + uint32(i)
+		at += uint64(postings) << 17
+	}
+}
+
+// unchain appends the items' blocks of Rare lists.
+func (s *Searcher) unchain(t *task, items []kernels.Item) {
+	heads := s.heads[t.leg*len(s.bounds)+s.parts[s.groups[t.group].part].first:]
+	// Following all chains together through a queue takes no branch that depends on their lengths.
+	links, floor, n := s.links, s.floor, 0
+	queue := sized(s.queue, len(items)+1)
+	for _, item := range items {
+		at := heads[item>>8] - floor
+		queue[n] = uint64(at)<<8 | uint64(uint8(item))
+		n += int((uint64(at) - uint64(len(links))) >> 63)
+	}
+	for i := 0; i < n; i++ {
+		at := uint32(links[queue[i]>>8].shape>>32) - floor
+		queue = append(queue[:n], uint64(at)<<8|queue[i]&255)
+		n += int((uint64(at) - uint64(len(links))) >> 63)
+	}
+	s.blocks, s.queue = sized(s.blocks, len(s.blocks)+n), queue
+	out, rest := s.blocks[len(s.blocks)-n:], &s.tally.Rest
+	for i, entry := range queue[:len(out)] {
+		l, slot := &links[entry>>8], uint8(entry)
+		out[i] = kernels.Block{At: l.at >> 16, Shape: kernels.BlockShape(uint8(l.shape), slot, uint16(l.shape>>16))}
+		rest[slot] -= uint16(l.at)
+	}
+}
