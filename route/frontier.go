@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/winnow/winnow/dense"
 	"github.com/winnow/winnow/internal/rows"
 )
 
@@ -18,9 +17,6 @@ const (
 	thinRows = 4
 	// A handful is one in handfulShare of the regions taken so far, once that makes minHandful.
 	handfulShare, minHandful = 6, 5
-	// spreadHope is the share of a region's spread by which its best row is expected to beat its
-	// centre under an inner product. A distance key allows for spread by itself.
-	spreadHope = 0.3
 )
 
 // span is a run of regions taken together: one, or all those of a thin branch.
@@ -124,10 +120,8 @@ func (t *traversal) queueBranch(b int) {
 	if t.hybrid() {
 		t.liftRegions(lo, keys)
 	}
-	if m.space.Metric == dense.Dot {
-		for i, spread := range m.spreads[lo:hi] {
-			keys[i] += spreadHope * spread
-		}
+	for i, hope := range m.hopes[lo:hi] {
+		keys[i] += hope
 	}
 	f.ranked += len(t.ids)
 	t.meter.Summaries += len(t.ids)

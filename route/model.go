@@ -29,7 +29,7 @@ type Model struct {
 	firsts         []uint32 // branch b holds regions firsts[b] to firsts[b+1]
 	centres        dense.Points
 	signs, nibbles []byte    // the centres' records
-	spreads        []float32 // the root mean square distance of each region's rows from its centre
+	hopes          []float32 // what each region's priority adds to its centre's key: see measureHopes
 }
 
 type modelHeader struct {
@@ -44,14 +44,14 @@ type modelHeader struct {
 func (m *Model) Spec() dense.Spec { return m.space.Spec }
 
 // Regions is the number of regions.
-func (m *Model) Regions() int { return len(m.spreads) }
+func (m *Model) Regions() int { return int(m.firsts[len(m.firsts)-1]) }
 
 // regionRows is the mean size of a region when the model was trained.
 func (m *Model) regionRows() float64 { return max(float64(m.TrainedRows)/float64(m.Regions()), 1) }
 
 // Outgrown reports whether a table of this many vectors needs a new model.
 func (m *Model) Outgrown(vectors int) bool {
-	return vectors >= fewRows && uint64(vectors) > growthLimit*m.TrainedRows || m.TrainedRows < fewRows && vectors >= fewRows
+	return vectors >= fewRows && (uint64(vectors) > growthLimit*m.TrainedRows || m.TrainedRows < fewRows)
 }
 
 // Drifted reports whether the fields written under this model fit it so badly that it needs retraining.
@@ -74,7 +74,7 @@ func (m *Model) Write(w section.Writer) {
 	section.Put(w, "centres", m.centres.Halves)
 	section.Put(w, dense.SignsSection, m.signs)
 	section.Put(w, dense.NibblesSection, m.nibbles)
-	section.Put(w, "spreads", m.spreads)
+	section.Put(w, "hopes", m.hopes)
 }
 
 // OpenModel reads a stored model, and keeps pointing into r.
@@ -90,9 +90,9 @@ func OpenModel(r section.Reader) (*Model, error) {
 		centres:  dense.Points{Width: space.Width(), Halves: section.Get[uint16](r, "centres")},
 		signs:    r.Section(dense.SignsSection),
 		nibbles:  r.Section(dense.NibblesSection),
-		spreads:  section.Get[float32](r, "spreads"),
+		hopes:    section.Get[float32](r, "hopes"),
 	}
-	headers, n := section.Get[modelHeader](r, "model"), m.Regions()
+	headers, n := section.Get[modelHeader](r, "model"), len(m.hopes)
 	if len(headers) != 1 || len(m.firsts) != m.branches.Len()+1 || !cuts(m.firsts, n) || n == 0 ||
 		m.centres.Len() != n || len(m.signs)/space.SignBytes() != n || len(m.nibbles)/space.NibbleBytes() != n {
 		return nil, section.Damaged("region model")

@@ -122,10 +122,13 @@ func Train(ctx context.Context, crew work.Crew, spec dense.Spec, sources []Sourc
 	if t.err != nil {
 		return nil, t.err
 	}
+	sample := m.codesOnly(signs, nibbles, starts)
+	vector := func(slot uint32) []float32 { return vectorOf(spec, sources, refs[places[members[slot]]]) }
 	var err error
-	m.reading, err = calibrate(ctx, crew, m.codesOnly(signs, nibbles, starts), Regions, func(slot uint32) []float32 {
-		return vectorOf(spec, sources, refs[places[members[slot]]])
-	})
+	if m.hopes, err = measureHopes(ctx, crew, sample, vector); err != nil {
+		return nil, err
+	}
+	m.reading, err = calibrate(ctx, crew, sample, Regions, vector)
 	return m, err
 }
 
@@ -163,11 +166,11 @@ func (t *trainer) assignBranches(n int) {
 }
 
 // recentre moves each centre to the mean of the points that it owns, and returns the sums of their squared distances.
-func (t *trainer) recentre(centres dense.Points) (starts []uint32, squares []float32) {
+func (t *trainer) recentre(centres dense.Points) []float32 {
 	starts, members := bucket(t.owners, centres.Len())
-	squares = make([]float32, centres.Len())
+	squares := make([]float32, centres.Len())
 	if t.err != nil {
-		return starts, squares
+		return squares
 	}
 	t.err = t.crew.Split(t.ctx, "", centres.Len(), 16, func(_, lo, hi int) {
 		var point, old []float32
@@ -191,7 +194,7 @@ func (t *trainer) recentre(centres dense.Points) (starts []uint32, squares []flo
 			centres.Set(c, sum)
 		}
 	})
-	return starts, squares
+	return squares
 }
 
 func (t *trainer) trainBranches(count int) {
@@ -226,13 +229,12 @@ func (t *trainer) trainRegions(count int) {
 			l.locate(m, points, trainWidth, 1)
 			return &l.regions
 		})
-		starts, squares = t.recentre(m.centres)
+		squares = t.recentre(m.centres)
 		if t.crew.Progress != nil {
 			t.crew.Progress("training regions", round+1, regionRounds)
 		}
 	}
-	for r, square := range squares {
-		m.spreads = append(m.spreads, root(square/float32(max(starts[r+1]-starts[r], 1))))
+	for _, square := range squares {
 		m.Distortion += float64(square) / float64(n)
 	}
 }
