@@ -254,9 +254,9 @@ by1:
 	JAE     by1
 
 by1Done:
-	VPMAXSD      Y2, Y1, Y1
 	VPMAXSD      Y3, Y1, Y1
-	VPMAXSD      Y4, Y1, Y1
+	VPMAXSD      Y4, Y2, Y2
+	VPMAXSD      Y2, Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X0
 	VPMAXSD      X0, X1, X1
 	VPSHUFD      $0x4e, X1, X0
@@ -512,9 +512,9 @@ by1:
 	JAE     by1
 
 by1Done:
-	VPMAXSD       Z2, Z1, Z1
 	VPMAXSD       Z3, Z1, Z1
-	VPMAXSD       Z4, Z1, Z1
+	VPMAXSD       Z4, Z2, Z2
+	VPMAXSD       Z2, Z1, Z1
 	VEXTRACTI64X4 $0x01, Z1, Y0
 	VPMAXSD       Y0, Y1, Y1
 	VEXTRACTI128  $0x01, Y1, X0

@@ -208,46 +208,55 @@ DATA table0<>+0(SB)/4, $0xffffffff
 GLOBL table0<>(SB), RODATA|NOPTR, $4
 
 // func CountBoundsAVX2(bounds []uint16, regions []uint32, low uint16) int
-// Requires: AVX, AVX2, POPCNT
+// Requires: AVX, AVX2
 TEXT ·CountBoundsAVX2(SB), $0-64
 	VPBROADCASTW low+48(FP), Y0
-	XORL         AX, AX
-	MOVQ         bounds_base+0(FP), CX
-	MOVQ         regions_base+24(FP), DX
-	MOVQ         regions_len+32(FP), BX
-	LEAQ         (DX)(BX*4), BX
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPBROADCASTD table1<>+0(SB), Y3
+	MOVQ         bounds_base+0(FP), AX
+	MOVQ         regions_base+24(FP), CX
+	MOVQ         regions_len+32(FP), DX
+	LEAQ         (CX)(DX*4), DX
 
 region:
-	MOVL      (DX), SI
-	IMUL3Q    $0x00000080, SI, SI
-	VMOVDQU   (CX)(SI*1), Y1
-	VMOVDQU   32(CX)(SI*1), Y2
-	VMOVDQU   64(CX)(SI*1), Y3
-	VMOVDQU   96(CX)(SI*1), Y4
-	VPMINUW   Y0, Y1, Y1
-	VPCMPEQW  Y0, Y1, Y1
-	VPMINUW   Y0, Y2, Y2
-	VPCMPEQW  Y0, Y2, Y2
-	VPACKSSWB Y2, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
-	VPMOVMSKB Y1, SI
-	VPMINUW   Y0, Y3, Y3
-	VPCMPEQW  Y0, Y3, Y3
-	VPMINUW   Y0, Y4, Y4
-	VPCMPEQW  Y0, Y4, Y4
-	VPACKSSWB Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPMOVMSKB Y3, DI
-	SHLQ      $0x20, DI
-	ORQ       DI, SI
-	POPCNTQ   SI, SI
-	ADDQ      SI, AX
-	ADDQ      $0x00000004, DX
-	CMPQ      DX, BX
-	JB        region
-	MOVQ      AX, ret+56(FP)
+	MOVL         (CX), BX
+	IMUL3Q       $0x00000080, BX, BX
+	VMOVDQU      (AX)(BX*1), Y4
+	VMOVDQU      32(AX)(BX*1), Y5
+	VMOVDQU      64(AX)(BX*1), Y6
+	VMOVDQU      96(AX)(BX*1), Y7
+	VPMINUW      Y0, Y4, Y4
+	VPCMPEQW     Y0, Y4, Y4
+	VPSUBW       Y4, Y1, Y1
+	VPMINUW      Y0, Y5, Y5
+	VPCMPEQW     Y0, Y5, Y5
+	VPSUBW       Y5, Y2, Y2
+	VPMINUW      Y0, Y6, Y6
+	VPCMPEQW     Y0, Y6, Y6
+	VPSUBW       Y6, Y1, Y1
+	VPMINUW      Y0, Y7, Y7
+	VPCMPEQW     Y0, Y7, Y7
+	VPSUBW       Y7, Y2, Y2
+	ADDQ         $0x00000004, CX
+	CMPQ         CX, DX
+	JB           region
+	VPMADDWD     Y3, Y1, Y1
+	VPMADDWD     Y3, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X0
+	VPADDD       X0, X1, X1
+	VPSHUFD      $0x4e, X1, X0
+	VPADDD       X0, X1, X1
+	VPSHUFD      $0xb1, X1, X0
+	VPADDD       X0, X1, X1
+	VMOVD        X1, AX
+	MOVQ         AX, ret+56(FP)
 	VZEROUPPER
 	RET
+
+DATA table1<>+0(SB)/4, $0x00010001
+GLOBL table1<>(SB), RODATA|NOPTR, $4
 
 // func SelectBoundsAVX2(bounds []uint16, regions []uint32, less uint16, least uint16, out []uint32) int
 // Requires: AVX, AVX2, BMI, POPCNT
@@ -329,10 +338,10 @@ TEXT ·AddBlocksAVX2(SB), $2400-64
 	MOVQ         blocks_len+40(FP), SI
 	LEAQ         (BX)(SI*1), SI
 	VPXOR        Y0, Y0, Y0
-	VPBROADCASTD table1<>+0(SB), Y1
-	VPBROADCASTD table2<>+0(SB), Y2
-	VPBROADCASTD table3<>+0(SB), Y3
-	VPBROADCASTD table4<>+0(SB), Y4
+	VPBROADCASTD table2<>+0(SB), Y1
+	VPBROADCASTD table3<>+0(SB), Y2
+	VPBROADCASTD table4<>+0(SB), Y3
+	VPBROADCASTD table5<>+0(SB), Y4
 	XORL         R8, R8
 
 fill:
@@ -429,17 +438,17 @@ add:
 	VZEROUPPER
 	RET
 
-DATA table1<>+0(SB)/4, $0x003e003e
-GLOBL table1<>(SB), RODATA|NOPTR, $4
-
-DATA table2<>+0(SB)/4, $0x3fc03fc0
+DATA table2<>+0(SB)/4, $0x003e003e
 GLOBL table2<>(SB), RODATA|NOPTR, $4
 
-DATA table3<>+0(SB)/4, $0x7f807f80
+DATA table3<>+0(SB)/4, $0x3fc03fc0
 GLOBL table3<>(SB), RODATA|NOPTR, $4
 
-DATA table4<>+0(SB)/4, $0x00000001
+DATA table4<>+0(SB)/4, $0x7f807f80
 GLOBL table4<>(SB), RODATA|NOPTR, $4
+
+DATA table5<>+0(SB)/4, $0x00000001
+GLOBL table5<>(SB), RODATA|NOPTR, $4
 
 // func AddNibblesAVX2(sums *uint16, rest *uint16, data []byte, granules int, terms []uint64, items []uint32, ahead int)
 // Requires: AVX, AVX2, CMOV, MMX+
@@ -451,7 +460,7 @@ TEXT ·AddNibblesAVX2(SB), $0-104
 	MOVQ         items_base+72(FP), BX
 	MOVQ         items_len+80(FP), SI
 	LEAQ         (BX)(SI*4), SI
-	VPBROADCASTD table5<>+0(SB), Y0
+	VPBROADCASTD table6<>+0(SB), Y0
 
 item:
 	MOVQ    ahead+96(FP), DI
@@ -531,8 +540,8 @@ term:
 	VZEROUPPER
 	RET
 
-DATA table5<>+0(SB)/4, $0x78007800
-GLOBL table5<>(SB), RODATA|NOPTR, $4
+DATA table6<>+0(SB)/4, $0x78007800
+GLOBL table6<>(SB), RODATA|NOPTR, $4
 
 // func PruneAVX2(sums *uint16, rest *uint16, rows *uint64, items []uint32, need uint16) int
 // Requires: AVX, AVX2
@@ -669,32 +678,42 @@ region:
 	RET
 
 // func CountBoundsAVX512(bounds []uint16, regions []uint32, low uint16) int
-// Requires: AVX, AVX512BW, AVX512F, POPCNT
+// Requires: AVX, AVX2, AVX512BW, AVX512F
 TEXT ·CountBoundsAVX512(SB), $0-64
 	VPBROADCASTW low+48(FP), Z0
-	XORL         AX, AX
-	MOVQ         bounds_base+0(FP), CX
-	MOVQ         regions_base+24(FP), DX
-	MOVQ         regions_len+32(FP), BX
-	LEAQ         (DX)(BX*4), BX
+	VPXORD       Z1, Z1, Z1
+	VPXORD       Z2, Z2, Z2
+	VPBROADCASTD table1<>+0(SB), Z3
+	MOVQ         bounds_base+0(FP), AX
+	MOVQ         regions_base+24(FP), CX
+	MOVQ         regions_len+32(FP), DX
+	LEAQ         (CX)(DX*4), DX
 
 region:
-	MOVL      (DX), SI
-	IMUL3Q    $0x00000080, SI, SI
-	VMOVDQU64 (CX)(SI*1), Z1
-	VMOVDQU64 64(CX)(SI*1), Z2
-	VPCMPUW   $0x05, Z0, Z1, K1
-	KMOVD     K1, SI
-	VPCMPUW   $0x05, Z0, Z2, K1
-	KMOVD     K1, DI
-	SHLQ      $0x20, DI
-	ORQ       DI, SI
-	POPCNTQ   SI, SI
-	ADDQ      SI, AX
-	ADDQ      $0x00000004, DX
-	CMPQ      DX, BX
-	JB        region
-	MOVQ      AX, ret+56(FP)
+	MOVL          (CX), BX
+	IMUL3Q        $0x00000080, BX, BX
+	VMOVDQU64     (AX)(BX*1), Z4
+	VMOVDQU64     64(AX)(BX*1), Z5
+	VPCMPUW       $0x05, Z0, Z4, K1
+	VPADDW        Z3, Z1, K1, Z1
+	VPCMPUW       $0x05, Z0, Z5, K1
+	VPADDW        Z3, Z2, K1, Z2
+	ADDQ          $0x00000004, CX
+	CMPQ          CX, DX
+	JB            region
+	VPMADDWD      Z3, Z1, Z1
+	VPMADDWD      Z3, Z2, Z2
+	VPADDD        Z2, Z1, Z1
+	VEXTRACTI64X4 $0x01, Z1, Y0
+	VPADDD        Y0, Y1, Y1
+	VEXTRACTI128  $0x01, Y1, X0
+	VPADDD        X0, X1, X1
+	VPSHUFD       $0x4e, X1, X0
+	VPADDD        X0, X1, X1
+	VPSHUFD       $0xb1, X1, X0
+	VPADDD        X0, X1, X1
+	VMOVD         X1, AX
+	MOVQ          AX, ret+56(FP)
 	VZEROUPPER
 	RET
 
@@ -764,10 +783,10 @@ TEXT ·AddBlocksAVX512(SB), $2400-64
 	MOVQ         blocks_len+40(FP), SI
 	LEAQ         (BX)(SI*1), SI
 	VPXOR        Y0, Y0, Y0
-	VPBROADCASTD table1<>+0(SB), Y1
-	VPBROADCASTD table2<>+0(SB), Y2
-	VPBROADCASTD table3<>+0(SB), Y3
-	VPBROADCASTD table4<>+0(SB), Z4
+	VPBROADCASTD table2<>+0(SB), Y1
+	VPBROADCASTD table3<>+0(SB), Y2
+	VPBROADCASTD table4<>+0(SB), Y3
+	VPBROADCASTD table5<>+0(SB), Z4
 	XORL         R8, R8
 
 fill:
@@ -870,8 +889,8 @@ TEXT ·AddNibblesAVX512(SB), $0-104
 	MOVQ         items_base+72(FP), BX
 	MOVQ         items_len+80(FP), SI
 	LEAQ         (BX)(SI*4), SI
-	VPBROADCASTD table5<>+0(SB), Z0
-	VMOVDQU64    table6<>+0(SB), Z1
+	VPBROADCASTD table6<>+0(SB), Z0
+	VMOVDQU64    table7<>+0(SB), Z1
 
 item:
 	MOVQ      ahead+96(FP), DI
@@ -941,23 +960,23 @@ term:
 	VZEROUPPER
 	RET
 
-DATA table6<>+0(SB)/4, $0x000b000b
-DATA table6<>+4(SB)/4, $0x000b000b
-DATA table6<>+8(SB)/4, $0x000b000b
-DATA table6<>+12(SB)/4, $0x000b000b
-DATA table6<>+16(SB)/4, $0x000b000b
-DATA table6<>+20(SB)/4, $0x000b000b
-DATA table6<>+24(SB)/4, $0x000b000b
-DATA table6<>+28(SB)/4, $0x000b000b
-DATA table6<>+32(SB)/4, $0x00070007
-DATA table6<>+36(SB)/4, $0x00070007
-DATA table6<>+40(SB)/4, $0x00070007
-DATA table6<>+44(SB)/4, $0x00070007
-DATA table6<>+48(SB)/4, $0x00070007
-DATA table6<>+52(SB)/4, $0x00070007
-DATA table6<>+56(SB)/4, $0x00070007
-DATA table6<>+60(SB)/4, $0x00070007
-GLOBL table6<>(SB), RODATA|NOPTR, $64
+DATA table7<>+0(SB)/4, $0x000b000b
+DATA table7<>+4(SB)/4, $0x000b000b
+DATA table7<>+8(SB)/4, $0x000b000b
+DATA table7<>+12(SB)/4, $0x000b000b
+DATA table7<>+16(SB)/4, $0x000b000b
+DATA table7<>+20(SB)/4, $0x000b000b
+DATA table7<>+24(SB)/4, $0x000b000b
+DATA table7<>+28(SB)/4, $0x000b000b
+DATA table7<>+32(SB)/4, $0x00070007
+DATA table7<>+36(SB)/4, $0x00070007
+DATA table7<>+40(SB)/4, $0x00070007
+DATA table7<>+44(SB)/4, $0x00070007
+DATA table7<>+48(SB)/4, $0x00070007
+DATA table7<>+52(SB)/4, $0x00070007
+DATA table7<>+56(SB)/4, $0x00070007
+DATA table7<>+60(SB)/4, $0x00070007
+GLOBL table7<>(SB), RODATA|NOPTR, $64
 
 // func PruneAVX512(sums *uint16, rest *uint16, rows *uint64, items []uint32, need uint16) int
 // Requires: AVX, AVX512BW, AVX512F

@@ -95,6 +95,12 @@ func (t target) acrossLanes(v VecVirtual, merge adder) Register {
 	return quad
 }
 
+// acrossVectors is acrossLanes for several vectors.
+func (t target) acrossVectors(v []VecVirtual, merge adder) Register {
+	foldHalves(v, func(low, high VecVirtual) { merge(high, low, low) })
+	return t.acrossLanes(v[0], merge)
+}
+
 // eachStep runs body while size can be taken from left.
 func eachStep(left Register, label string, size int, body func()) {
 	CMPQ(left, U8(size))
@@ -204,9 +210,6 @@ func maxAbs(t target) {
 			ADDQ(U32(vectors*t.bytes), values)
 		})
 	}
-	for _, b := range best[1:] {
-		VPMAXSD(b, best[0], best[0])
-	}
-	VMOVSS(t.acrossLanes(best[0], VPMAXSD), resolve(ReturnIndex(0)))
+	VMOVSS(t.acrossVectors(best, VPMAXSD), resolve(ReturnIndex(0)))
 	ret()
 }

@@ -184,16 +184,29 @@ func peaks(t target) {
 	ret()
 }
 
+// countBounds counts in 16-bit lanes, which is enough for 8,191 regions a call.
 func countBounds(t target) {
 	t.kernel("CountBounds", countBoundsSignature, countBoundsDoc)
-	low, count := t.splatWord(address("low")), GP64()
-	XORL(count.As32(), count.As32())
+	low, counts, ones := t.splatWord(address("low")), t.zeros(2), t.splat(oneInEveryWord)
 	t.eachRegion(func(_ GPVirtual, words []VecVirtual) {
-		bits := t.wordsAtLeast(words, low)
-		POPCNTQ(bits, bits)
-		ADDQ(bits, count)
+		for i, v := range words {
+			if count := counts[i%2]; t.wide() {
+				mask := K()
+				VPCMPUW(U8(wordNotLess), low, v, mask)
+				VPADDW(ones, count, mask, count)
+			} else {
+				VPMINUW(low, v, v)
+				VPCMPEQW(low, v, v)
+				VPSUBW(v, count, count)
+			}
+		}
 	})
-	Store(count, ReturnIndex(0))
+	for _, count := range counts {
+		VPMADDWD(ones, count, count)
+	}
+	total := GP64()
+	VMOVD(t.acrossVectors(counts, VPADDD), total.As32())
+	Store(total, ReturnIndex(0))
 	ret()
 }
 

@@ -156,6 +156,9 @@ func BenchmarkStream(b *testing.B) {
 		{"ArgMax", func(data []byte) { ArgMax(floats(data)) }},
 		{"MaxAbs", func(data []byte) { MaxAbs(floats(data)) }},
 		{"RoundBytes", func(data []byte) { RoundBytes(view.As[int8](benchOut), floats(data), 20, 31) }},
+		{"RoundOffset", func(data []byte) {
+			eachRow(halves(data), func(row []uint16) { RoundOffset(view.As[int8](benchOut)[:benchDim], row, benchQuery, 31) })
+		}},
 		{"ToHalf", func(data []byte) { ToHalf(halves(benchOut), floats(data)) }},
 		{"FromHalf", func(data []byte) { FromHalf(out, halves(data)) }},
 	} {
@@ -233,4 +236,19 @@ func BenchmarkClock(b *testing.B) {
 	}
 	runtime.KeepAlive(x)
 	b.ReportMetric(float64(b.N)*links*6/float64(b.Elapsed().Nanoseconds()), "GHz")
+}
+
+func BenchmarkPositions(b *testing.B) {
+	random, out := rand.New(rand.NewPCG(15, 16)), make([]uint32, 64*64)
+	for _, perMille := range []int{1, 100, 900} {
+		masks := randomMasks(random, 256*64, perMille)
+		b.Run(fmt.Sprintf("set=%g%%", float64(perMille)/10), func(b *testing.B) {
+			everyTarget(b, func(b *testing.B) {
+				for at := 0; b.Loop(); at = (at + 64) % len(masks) {
+					Positions(masks[at:at+64], 0, out)
+				}
+				reportEach(b, 64, "word")
+			})
+		})
+	}
 }

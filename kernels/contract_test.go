@@ -22,6 +22,8 @@ func TestLengthsAreChecked(t *testing.T) {
 			"1 to 65536 dimensions":     func() { DotsBytes(nil, values, nil, nil) },
 			"positive stride":           func() { Prefetch(nil, 0, rows) },
 			"RoundBytes needs":          func() { RoundBytes(values, f(65), 1, 1) },
+			"RoundOffset needs":         func() { RoundOffset(values, make([]uint16, 64), f(63), 1) },
+			"Positions needs":           func() { Positions([]uint64{1}, 0, rows) },
 			"ToHalf needs":              func() { ToHalf(make([]uint16, 15), f(16)) },
 			"FromHalf needs":            func() { FromHalf(f(15), make([]uint16, 16)) },
 			"Hadamard64 needs":          func() { Hadamard64(f(96)) },
@@ -66,6 +68,8 @@ func TestNothingAllocates(t *testing.T) {
 			ExactDistanceHalf(wide[:], halves[:])
 			Select(x[:], 1, rows[:])
 			RoundBytes(values[:], x[:64], MaxAbs(x[:]), int8(ArgMax(x[:])))
+			RoundOffset(values[:], halves[:64], x[:64], 31)
+			Positions([]uint64{5}, 0, rows[:])
 			Hadamard64(x[:])
 			ToHalf(halves[:], x[:])
 			FromHalf(x[:], halves[:])

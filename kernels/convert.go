@@ -45,22 +45,22 @@ func roundBytesPiece(dst []int8, src []float32, scale, limit float32) {
 	case cpu.NEON:
 		asm.RoundBytesNEON(dst, src, scale, limit)
 	default:
-		roundBytesGeneric(dst, src, scale, limit)
+		for i, x := range src {
+			dst[i] = roundByte(x*scale, limit)
+		}
 	}
 }
 
-func roundBytesGeneric(dst []int8, src []float32, scale, limit float32) {
-	for i, x := range src {
-		switch x *= scale; {
-		case x > limit:
-			x = limit
-		case x < -limit:
-			x = -limit
-		case x != x:
-			x = 0
-		}
-		dst[i] = int8(math.RoundToEven(float64(x)))
+func roundByte(x, limit float32) int8 {
+	switch {
+	case x > limit:
+		x = limit
+	case x < -limit:
+		x = -limit
+	case x != x:
+		x = 0
 	}
+	return int8(math.RoundToEven(float64(x)))
 }
 
 // ToHalf sets dst[i] to the float16 nearest src[i], ties to even. Too large a value becomes infinite.

@@ -109,3 +109,26 @@ func TestHadamard64(t *testing.T) {
 		})
 	}
 }
+
+func TestRoundOffset(t *testing.T) {
+	everyTarget(t, func(t *testing.T) {
+		random := rand.New(rand.NewPCG(15, 15))
+		for i, n := range []int{64, 128, 192, 384, 448, maxCodeDim} {
+			halves, origin, limit := randomHalves(random, n), randomFloats(random, n), []int8{31, 127}[i%2]
+			if n == 192 {
+				origin = halfValues(halves)
+			}
+			offset := filled(n, func(i int) float32 { return halfValue(halves[i]) - origin[i] })
+			wantScale := max(slices.Max(offset)/float32(limit), -slices.Min(offset)/float32(limit), 1e-20)
+			wantSquares := exactScores(widen(offset), offset)[0]
+			want := filled(n, func(i int) int8 { return int8(math.RoundToEven(float64(offset[i] * (1 / wantScale)))) })
+			bothEnds(t, func(f *fence) {
+				got := guarded(f, make([]int8, n))
+				scale, squares := RoundOffset(got, guarded(f, halves), guarded(f, origin), limit)
+				if scale != wantScale || math.Abs(float64(squares)-wantSquares) > 1e-4*wantSquares || !slices.Equal(got, want) {
+					t.Fatalf("%d values: got scale %v and squares %v, want %v and %v, or wrong bytes", n, scale, squares, wantScale, wantSquares)
+				}
+			})
+		}
+	})
+}

@@ -75,3 +75,39 @@ func TestMaxAbs(t *testing.T) {
 		}
 	})
 }
+
+// randomMasks returns words in which each bit is set with the given chance.
+func randomMasks(random *rand.Rand, n, perMille int) []uint64 {
+	return filled(n, func(int) (mask uint64) {
+		for bit := range 64 {
+			if random.IntN(1000) < perMille {
+				mask |= 1 << bit
+			}
+		}
+		return mask
+	})
+}
+
+func TestPositions(t *testing.T) {
+	everyTarget(t, func(t *testing.T) {
+		random := rand.New(rand.NewPCG(14, 14))
+		for n := range 65 {
+			for _, perMille := range []int{0, 10, 130, 600, 1000} {
+				masks, first := randomMasks(random, n, perMille), random.Uint32()
+				var want []uint32
+				var wantOccupied uint64
+				for i := range 64 * n {
+					if masks[i/64]>>(i%64)&1 != 0 {
+						want, wantOccupied = append(want, first+uint32(i)), wantOccupied|1<<(i/64)
+					}
+				}
+				bothEnds(t, func(f *fence) {
+					out := guarded(f, make([]uint32, 64*n))
+					if count, occupied := Positions(guarded(f, masks), first, out); !slices.Equal(out[:count], want) || occupied != wantOccupied {
+						t.Fatalf("%x: got %v and %x", masks, out[:count], occupied)
+					}
+				})
+			}
+		}
+	})
+}

@@ -20,8 +20,13 @@ const (
 
 // reach returns where the last of the regions ends, which must be within bounds.
 func reach(bounds []uint16, regions []uint32) (end uint64) {
-	for _, region := range regions {
-		end = max(end, uint64(region)+1)
+	if len(regions) > 0 {
+		// Working from both ends halves the chain of dependent maxima.
+		var front, back uint32
+		for i, j := 0, len(regions)-1; i <= j; i, j = i+1, j-1 {
+			front, back = max(front, regions[i]), max(back, regions[j])
+		}
+		end = uint64(max(front, back)) + 1
 	}
 	require(end*RegionGranules <= uint64(len(bounds)), "a region is out of range")
 	return end * RegionGranules
