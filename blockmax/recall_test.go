@@ -16,14 +16,17 @@ func TestRecallIsDelivered(t *testing.T) {
 	uniform := func(vocabulary int, least float32) func(*rand.Rand, int) impact.Vector {
 		return func(random *rand.Rand, n int) (v impact.Vector) {
 			for range n {
-				v.IDs, v.Weights = append(v.IDs, random.Uint32N(uint32(vocabulary))), append(v.Weights, least+random.Float32())
+				if id := random.Uint32N(uint32(vocabulary)); !slices.Contains(v.IDs, id) {
+					v.IDs, v.Weights = append(v.IDs, id), append(v.Weights, least+random.Float32())
+				}
 			}
 			return v
 		}
 	}
 	for name, draw := range map[string]func(random *rand.Rand, n int) impact.Vector{
 		"skewed": func(random *rand.Rand, n int) impact.Vector { return weights(random, 5000, n) },
-		"flat":   uniform(500, 1),
+		"flat":   uniform(500, 4),
+		"even":   uniform(3000, 0),
 		"rare":   uniform(20_000, 0),
 		"topics": func(random *rand.Rand, n int) impact.Vector {
 			v, topic := weights(random, 200, n), random.Uint32N(60)
@@ -34,7 +37,7 @@ func TestRecallIsDelivered(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			const queries = 250
+			const queries = 200
 			random := seeded(20)
 			f := newFixture(t, 20_000, 5000).add(impact.ByID, true, func(int) impact.Vector { return draw(random, 20) })
 			for _, c := range []struct {

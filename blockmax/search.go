@@ -63,11 +63,14 @@ type Searcher struct {
 	top     *topk.Collector
 	judge   *topk.Collector // whose threshold prunes: top, or own under Options.Apart
 	own     topk.Collector
-	scope   span  // the regions being searched
+	scope   scope
 	need    int   // the least bound that may still win; past 16 bits if none may
 	dropped int   // the largest bound that a budget excluded
 	polled  int64 // the bytes touched at which the clock is next read
 }
+
+// scope is the regions being searched, and how many granules they have.
+type scope struct{ first, end, granules int }
 
 // Search offers top the best rows for the prepared query. eligible has an entry for each part, or is nil.
 func (s *Searcher) Search(eligible []rows.Eligible, top *topk.Collector, options Options) Report {
@@ -91,7 +94,7 @@ func (s *Searcher) attempt(plan Plan) {
 	s.judgeBy(s.top)
 	s.held, s.patient = 0, s.mayWait()
 	if plan != Enumerate {
-		s.picked, s.scope = sized(s.picked, len(s.owners)*kernels.RegionGranules), span{0, len(s.owners)}
+		s.picked, s.scope = sized(s.picked, len(s.owners)*kernels.RegionGranules), scope{end: len(s.owners)}
 		s.meter.Summaries += len(s.parts)
 		s.boundRare()
 	}
@@ -121,7 +124,10 @@ func (s *Searcher) judgeBy(judge *topk.Collector) {
 
 func (s *Searcher) run(plan Plan, parts []part) {
 	if plan == BlockMax && len(parts) > 0 {
-		s.scope = span{parts[0].first / kernels.RegionGranules, parts[len(parts)-1].end / kernels.RegionGranules}
+		s.scope = scope{first: parts[0].first / kernels.RegionGranules, end: parts[len(parts)-1].end / kernels.RegionGranules}
+		for i := range parts {
+			s.scope.granules += rows.Granules(parts[i].rows)
+		}
 		s.bestFirst()
 		return
 	}

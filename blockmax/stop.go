@@ -13,7 +13,7 @@ import (
 // still shut, and stops when they are a small enough share of all.
 
 // These were fitted so that the recall delivered is at or a little above that asked for, over text,
-// expanded text and four shapes of random data.
+// expanded text and eight shapes of random data.
 const (
 	// baseHeadroom is added to every headroom, as a share of what a hit needs.
 	baseHeadroom = 0.1
@@ -23,6 +23,10 @@ const (
 	// the top granules cannot show. So the power is scaled by the square of how many times the strongest
 	// element's share a hit needs, up to mostSpread, over evenSpread.
 	evenSpread, mostSpread = 1.42, 1.75
+	// Where most granules reach the threshold, bounds say little: the spread loses up to crowdedLoss.
+	crowdedLoss = 0.35
+	// The power is at most mostTrust times that which explains where the hits really lay.
+	mostTrust = 1.6
 	// The fit understates the far tail, so a share of missScale × (1−recall)^missPower is let go.
 	missScale, missPower = 2.5, 1.6
 )
@@ -31,7 +35,7 @@ const (
 	// rungs is how many counts of granules the rule starts from, and mostRungs how many it keeps.
 	rungs, mostRungs = 8, 40
 	// fitRounds is how often the power is refined.
-	fitRounds = 3
+	fitRounds = 4
 	// estimateGrowth is the most times more granules that are open before the rule is asked again.
 	estimateGrowth = 3
 	// closeEnough times the misses allowed is not worth another wave.
@@ -73,8 +77,7 @@ func (s *Searcher) estimatedCutoff(ceiling int) int {
 			open = i + 1
 		}
 	}
-	spread := min(need/s.share(0), mostSpread) / evenSpread
-	total, _ := weigh(bands, s.fit(bands[:open])*spread*spread)
+	total, _ := weigh(bands, s.fit(bands, open))
 	var missed, shut float64
 	for _, b := range bands[open:] {
 		missed, shut = missed+b.chance, shut+b.count
@@ -94,23 +97,36 @@ func (s *Searcher) estimatedCutoff(ceiling int) int {
 	return max(s.need, min(ceiling, s.ladder.boundAt(min(wanted, float64(estimateGrowth*opened)+1))))
 }
 
-// fit returns the power most likely to have given the hits so far from the open granules.
-func (s *Searcher) fit(open []band) float64 {
-	var hits, headroom float64
-	threshold, allowance := s.judge.Threshold(), s.allowance()
+// fit returns the power, given the bands and how many of them are open.
+func (s *Searcher) fit(bands []band, open int) float64 {
+	var hits, headroom, realHeadroom, crowd float64
+	need, threshold, allowance := float64(s.need), s.judge.Threshold(), s.allowance()
 	for _, row := range s.seen {
-		if row.score >= threshold {
+		if bound := float64(uint16(row.candidate >> granuleBoundShift)); row.score >= threshold {
 			hits++
-			headroom += logHeadroom(float64(uint16(row.candidate>>granuleBoundShift)), max(row.score/s.unit-allowance, 1))
+			headroom += logHeadroom(bound, max(row.score/s.unit-allowance, 1))
+			realHeadroom += logHeadroom(bound, need)
 		}
 	}
 	power := 1.0
-	for range fitRounds {
-		_, mean := weigh(open, power)
+	for range fitRounds - 1 {
+		_, mean := weigh(bands[:open], power)
 		likeliest := (hits + priorHits) / (float64(math.Ln2*max(float64(hits*mean)-headroom, 0)) + priorHits/priorPower)
 		power = math.Sqrt(power * likeliest)
 	}
-	return power
+	for _, b := range bands {
+		crowd += b.count / float64(s.scope.granules)
+	}
+	spread := min(need/s.share(0), mostSpread) / evenSpread * (1 - float64(crowdedLoss*crowd*crowd))
+	low, high := 0.0, power*spread*spread/mostTrust
+	for range fitRounds {
+		if _, mean := weigh(bands[:open], (low+high)/2); hits*mean < realHeadroom {
+			low = (low + high) / 2
+		} else {
+			high = (low + high) / 2
+		}
+	}
+	return high * mostTrust
 }
 
 // weigh sets the bands' chances under a power. It returns their sum, and the mean headroom by chance.

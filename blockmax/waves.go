@@ -23,8 +23,7 @@ func (s *Searcher) bestFirst() {
 	if ceiling < s.need {
 		return
 	}
-	granules := (s.scope.end - s.scope.first) * kernels.RegionGranules
-	want := firstWave + min(s.top.K(), granules)
+	want := firstWave + min(s.top.K(), s.scope.granules)
 	s.expand(s.regionCutoff(s.summits, s.need, ceiling, max(firstRegions, want)))
 	s.ladder.rungs = s.ladder.rungs[:0]
 	for wave := 0; ceiling >= s.need && !s.meter.Cut; wave++ {
@@ -42,7 +41,7 @@ func (s *Searcher) bestFirst() {
 		}
 		s.open(s.picked[:kernels.SelectBounds(s.bounds, s.reaching(s.peaks, cutoff), uint16(cutoff), uint16(ceiling), s.picked)], true)
 		s.settle()
-		ceiling, want = cutoff-1, min(want*waveGrowth, granules)
+		ceiling, want = cutoff-1, min(want*waveGrowth, s.scope.granules)
 	}
 }
 
