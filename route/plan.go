@@ -7,7 +7,6 @@ import (
 
 	"github.com/winnow/winnow/blockmax"
 	"github.com/winnow/winnow/dense"
-	"github.com/winnow/winnow/kernels"
 )
 
 // Measured costs in nanoseconds, at 384 dimensions. Only their ratios matter.
@@ -18,6 +17,7 @@ const (
 	costRescore     = 200
 	costRounds      = 6000 // ranking regions, and stopping to take stock
 	costRegion      = 80   // taking one region
+	partShare       = 0.4  // of costRegion, for each further part
 	costFillGranule = 20   // a filter's mask, evaluated on demand
 	costExpand      = 400  // one node of a walk
 )
@@ -30,8 +30,6 @@ const (
 	eagerCost = 30_000
 	// walkDensity is the least share of eligible rows near the query at which a walk beats reading regions.
 	walkDensity = 0.3
-	// probeRegions is how many of the best regions that share is taken from.
-	probeRegions = 6
 )
 
 // A part is worth walking if it has walkRows vectors and one in walkShare of the table's rows.
@@ -128,16 +126,26 @@ func (s *Searcher) estimate() {
 		return
 	}
 	finish := min(eligible, 2*k)*costRescore + min(eligible, 12*k)*costBoundRow + 1000
-	perRow := costLoneRow + (costRunRow-costLoneRow)*density
+	perRow := s.rowCost()
 	add(Enumerate, eligible*perRow+finish)
-	// The rows that regions must give grow about as the root of those there are. Fewer than
-	// thinRows to a region, they come a branch at a time.
+	// The rows that regions must give grow about as the root of those there are.
 	needed := min(eligible, 2.4*math.Sqrt(eligible*math.Sqrt(k)/(1-q.Recall)))
-	perRegion := max(eligible/float64(max(s.meter.RegionsTotal, 1)), thinRows)
-	add(Regions, needed*(perRow+costRegion/perRegion)+costRounds+finish)
+	add(Regions, needed*(perRow+s.regionCost())+costRounds+finish)
 	if density >= walkDensity && s.canWalk() {
 		add(s.walkingPlan(), needed*(seedShare*perRow+walkRate*costExpand)/math.Sqrt(density)+costRounds+finish)
 	}
+}
+
+// rowCost is the cost of sifting one eligible row.
+func (s *Searcher) rowCost() float64 {
+	return costLoneRow + (costRunRow-costLoneRow)*float64(s.report.Eligible)/float64(max(s.rows, 1))
+}
+
+// regionCost is what taking regions adds for each eligible row in them. Fewer than thinRows to a
+// region, rows come a branch at a time.
+func (s *Searcher) regionCost() float64 {
+	parts := 1 + float64(len(s.query.Rows)-1)*partShare
+	return costRegion * parts / max(float64(s.report.Eligible)/float64(max(s.meter.RegionsTotal, 1)), thinRows)
 }
 
 func (s *Searcher) canWalk() bool {
@@ -156,36 +164,4 @@ func (s *Searcher) walkingPlan() string {
 		return Graph
 	}
 	return Postfilter
-}
-
-// reconsiderPlan looks at where the eligible rows lie. A walk pays only if many of the rows
-// nearest the query are eligible, whatever their share of the table.
-func (t *traversal) reconsiderPlan() {
-	r := &t.report
-	if t.query.Plan != "" || t.walkingPlan() == Graph || !t.canWalk() {
-		return
-	}
-	var eligible, all int
-	for rank := range probeRegions {
-		s, ok := t.spanAt(rank)
-		for _, l := range t.routed {
-			if first, end := l.field.starts[s.lo], l.field.starts[s.hi]; ok && first < end {
-				const asked = 16 // slots of each region
-				for i := range min(end-first, asked) {
-					if all++; l.Has(first + i*max((end-first)/asked, 1)) {
-						eligible++
-					}
-				}
-			}
-		}
-	}
-	// A scarce filter's frontier skips branches with no eligible row, which would hide that they are the nearest.
-	nearest := kernels.ArgMax(t.vector.AnchorKeys)
-	barren := t.sparsely && t.eligibleIn(t.model.firsts[nearest], t.model.firsts[nearest+1], 0) == 0
-	switch plenty := !barren && float64(eligible) >= walkDensity*float64(all); {
-	case plenty && r.Plan == Regions:
-		r.Plan, r.Reason = Postfilter, "many of the rows nearest the query are eligible"
-	case !plenty && r.Plan != Regions:
-		r.Plan, r.Reason = Regions, "few of the rows nearest the query are eligible"
-	}
 }

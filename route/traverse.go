@@ -187,11 +187,6 @@ func (t *traversal) routes(l *lane) bool {
 	return !l.field.loose() && t.report.Plan != Enumerate && t.report.Plan != Scan
 }
 
-// judgeDensity notes whether eligible rows are known to be scarce.
-func (t *traversal) judgeDensity() {
-	t.sparsely = t.report.Counted && t.report.Eligible < t.rows/4 && t.query.Plan != Postfilter
-}
-
 func (t *traversal) chooseWalkers() {
 	plan, forced := t.report.Plan, t.query.Plan != ""
 	t.pacing, t.reading = crowd{lanes: t.pacing.lanes[:0]}, crowd{lanes: t.reading.lanes[:0]}
@@ -254,23 +249,6 @@ func (t *traversal) reach(from, to float64) {
 	if t.clock, t.found = to, float32(from+to)/2; from == 0 {
 		t.found = float32(firstFound * to)
 	}
-}
-
-// reconsiderFilter evaluates the filter whole once doing so on demand has cost half as much, and
-// from then on skips branches that hold no eligible row.
-func (t *traversal) reconsiderFilter() {
-	if t.report.Counted || t.filled == 0 {
-		return
-	}
-	// Finding almost nothing so far means that the eligible rows lie far away.
-	if barren := 100*t.pacing.eligible < t.pacing.rows; !barren && 2*t.filled*costFillGranule < t.filterCost() {
-		return
-	}
-	t.countEligible(true)
-	for _, l := range t.lanes {
-		l.learnMasks(true)
-	}
-	t.judgeDensity()
 }
 
 // finish counts what the lanes touched, and clears the marks that a walk left.

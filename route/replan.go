@@ -1,0 +1,84 @@
+package route
+
+import "github.com/winnow/winnow/kernels"
+
+const (
+	// probeRegions of the best regions, and probeSlots of each, are tested to see whether a walk would pay.
+	probeRegions, probeSlots = 6, 16
+	// farShare is the share of the eligible rows that regions must give when few lie near the
+	// query: far away, one region is much like the next.
+	farShare = 0.4
+)
+
+// judgeDensity notes whether eligible rows are known to be scarce.
+func (t *traversal) judgeDensity() {
+	t.sparsely = t.report.Counted && t.report.Eligible < t.rows/4 && t.query.Plan != Postfilter
+}
+
+// reconsiderPlan looks at where the eligible rows lie, which their count does not tell.
+func (t *traversal) reconsiderPlan() {
+	r := &t.report
+	if t.query.Plan != "" || t.exact || t.walkingPlan() == Graph {
+		return
+	}
+	switch far := t.farFromEligible(); {
+	case far && farShare*(t.rowCost()+t.regionCost()) > t.rowCost():
+		r.Plan, r.Reason = Enumerate, "the eligible rows lie far from the query, where regions would spare few"
+		t.routed = t.routed[:0]
+	case !t.canWalk():
+	case !far && t.nearDensity() >= walkDensity:
+		if r.Plan == Regions {
+			r.Plan, r.Reason = Postfilter, "many of the rows nearest the query are eligible"
+		}
+	case r.Plan != Regions:
+		r.Plan, r.Reason = Regions, "few of the rows nearest the query are eligible"
+	}
+}
+
+// farFromEligible reports whether the nearest branch has under a quarter of its share of a scarce filter's rows.
+func (t *traversal) farFromEligible() bool {
+	if !t.sparsely {
+		return false
+	}
+	b := kernels.ArgMax(t.vector.AnchorKeys)
+	lo, hi := t.model.firsts[b], t.model.firsts[b+1]
+	quarter := int(float64(t.report.Eligible) * float64(hi-lo) / float64(4*t.model.Regions()))
+	return t.eligibleIn(lo, hi, quarter) <= quarter
+}
+
+// nearDensity samples the share of eligible rows in the best regions.
+func (t *traversal) nearDensity() float64 {
+	var eligible, all float64
+	for rank := range probeRegions {
+		s, ok := t.spanAt(rank)
+		if !ok {
+			break
+		}
+		for _, l := range t.routed {
+			first, end := l.field.starts[s.lo], l.field.starts[s.hi]
+			for slot := first; slot < end; slot += max((end-first)/probeSlots, 1) {
+				if all++; l.Has(slot) {
+					eligible++
+				}
+			}
+		}
+	}
+	return eligible / max(all, 1)
+}
+
+// reconsiderFilter evaluates the filter whole once doing so on demand has cost half as much, and
+// from then on skips branches that hold no eligible row.
+func (t *traversal) reconsiderFilter() {
+	if t.report.Counted || t.filled == 0 {
+		return
+	}
+	// Finding almost nothing so far means that the eligible rows lie far away.
+	if barren := 100*t.pacing.eligible < t.pacing.rows; !barren && 2*t.filled*costFillGranule < t.filterCost() {
+		return
+	}
+	t.countEligible(true)
+	for _, l := range t.lanes {
+		l.learnMasks(true)
+	}
+	t.judgeDensity()
+}
