@@ -1,8 +1,9 @@
 package dense
 
 import (
+	"slices"
+
 	"github.com/winnow/winnow/kernels"
-	"github.com/viterin/vek/vek32"
 )
 
 const panelLimit = 31
@@ -36,7 +37,7 @@ func (p Points) Get(i int, buf []float32) []float32 {
 // Bytes are coarse, so both sides are measured from a nearby origin: the error then shrinks with
 // the distances that matter. It serves one goroutine; the zero value is ready for Reset.
 type Matcher struct {
-	origin, rest    []float32
+	origin          []float32
 	panel           kernels.Panel
 	bytes           []int8
 	scales, squares []float32
@@ -54,12 +55,10 @@ func (m *Matcher) clear() { m.bytes, m.scales, m.squares = m.bytes[:0], m.scales
 
 // Add queues a point to be matched, or to be made a target.
 func (m *Matcher) Add(points Points, i int) {
-	m.rest = points.Get(i, m.rest)
-	vek32.Sub_Inplace(m.rest, m.origin)
-	scale, at := max(kernels.MaxAbs(m.rest)/panelLimit, 1e-20), len(m.bytes)
-	m.bytes = append(m.bytes, make([]int8, points.Width)...)
-	kernels.RoundBytes(m.bytes[at:], m.rest, 1/scale, panelLimit)
-	m.scales, m.squares = append(m.scales, scale), append(m.squares, vek32.Dot(m.rest, m.rest))
+	at := len(m.bytes)
+	m.bytes = slices.Grow(m.bytes, points.Width)[:at+points.Width]
+	scale, squares := kernels.RoundOffset(m.bytes[at:], points.Slice(i, i+1).Halves, m.origin, panelLimit)
+	m.scales, m.squares = append(m.scales, scale), append(m.squares, squares)
 }
 
 // Aim makes the queued points the targets. Unless keep is set it then empties the queue.

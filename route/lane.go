@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnow/winnow/hnsw"
 	"github.com/winnow/winnow/internal/rows"
+	"github.com/winnow/winnow/kernels"
 )
 
 // lane is one part's share of a traversal.
@@ -133,34 +134,17 @@ func (l *lane) endWalk() (granules int) {
 
 // queue adds the slots in the masks of granules from first on to those to be priced, and returns how many there are.
 func (l *lane) queue(first uint32, masks []uint64) int {
-	start, n := len(l.slots), len(l.slots)
-	slots, _ := extend(l.slots, len(masks)*rows.Granule+8)
-	for i, mask := range masks {
-		if mask == 0 {
-			continue
-		}
-		g := first + uint32(i)
-		base, count := g*rows.Granule, bits.OnesCount64(mask)
-		l.touch(g)
-		// Four slots are written whatever the count, which a branch predictor cannot guess.
-		for at := n; ; at += 4 {
-			if low := bits.TrailingZeros64(mask); count > 8 && mask>>low&(mask>>low+1) == 0 {
-				appendRun(slots[:at], base+uint32(low), bits.OnesCount64(mask))
-				break
-			}
-			four := (*[4]uint32)(slots[at:])
-			for j := range four {
-				four[j] = base + uint32(bits.TrailingZeros64(mask))
-				mask &= mask - 1
-			}
-			if mask == 0 {
-				break
-			}
-		}
-		n += count
+	start := len(l.slots)
+	for len(masks) > 0 {
+		// The granules of one word of touched.
+		n := min(len(masks), int(64-first%64))
+		slots, room := extend(l.slots, n*rows.Granule)
+		count, occupied := kernels.Positions(masks[:n], first*rows.Granule, room)
+		l.slots = slots[:len(l.slots)+count]
+		l.touched[first/64] |= occupied << (first % 64)
+		first, masks = first+uint32(n), masks[n:]
 	}
-	l.slots = slots[:n]
-	return n - start
+	return len(l.slots) - start
 }
 
 // appendRun appends n numbers that count up from first.
