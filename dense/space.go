@@ -137,7 +137,7 @@ func (s *Space) unit(v []float32) float64 {
 
 // norm works in float64, where no float32's square overflows or vanishes.
 func norm(v []float32) float64 {
-	var a, b float64
+	var a, b float64 // the products are exact, so fusing them changes nothing
 	for ; len(v) >= 2; v = v[2:] {
 		a += float64(v[0]) * float64(v[0])
 		b += float64(v[1]) * float64(v[1])

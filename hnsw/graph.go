@@ -49,8 +49,8 @@ type Walk struct {
 	// Eligible, if set, tells which slots are worth pricing; the rest serve only as bridges.
 	Eligible interface{ Has(slot uint32) bool }
 
-	// Reads and Checks count neighbour lists read and slots tested for eligibility.
-	Reads, Checks int
+	// Reads counts the neighbour lists read.
+	Reads int
 
 	bridges []uint32
 	outside []uint32 // neighbours that were not Inside when they were met
@@ -139,7 +139,6 @@ func (w *Walk) forget(slot uint32) { w.Seen[slot/rows.Granule] &^= 1 << (slot % 
 
 // keepEligible drops the ineligible slots of found[from:], which stay unseen so that a later step may cross them.
 func (w *Walk) keepEligible(found []uint32, from int, bridge bool) []uint32 {
-	w.Checks += len(found) - from
 	kept := found[:from]
 	for _, slot := range found[from:] {
 		if w.Eligible.Has(slot) {

@@ -54,10 +54,8 @@ func TestFiltersOfEqualShareInDifferentPlaces(t *testing.T) {
 
 	t.Run("a walk that meets no eligible row gives way", func(t *testing.T) {
 		a := ask{Options: using("", 0.95), k: 10, keep: far, lazy: true}
-		defer func(usual int) { walkRows = usual }(walkRows)
-		walkRows = 0
 		got, report := tb.search(queries[0], a)
-		if !slices.Equal(got[:3], tb.oracle(queries[0], a)[:3]) || report.Plan == Graph || report.Plan == Postfilter {
+		if !slices.Equal(got[:3], tb.oracle(queries[0], a)[:3]) || report.Reason == "lowest estimate" || tb.meter.Adjacency > 0 {
 			t.Errorf("plan %s (%s) found %v", report.Plan, report.Reason, got)
 		}
 	})

@@ -58,7 +58,8 @@ func (t *traversal) startFrontier() {
 func (t *traversal) spanAt(rank int) (span, bool) {
 	f := &t.frontier
 	for rank >= len(f.taken) {
-		for f.ranked < lookahead*len(f.taken) && t.openBranch() {
+		for more := true; more && f.ranked < lookahead*len(f.taken); {
+			more = t.openBranch()
 		}
 		// Later regions come in handfuls, whose order hardly matters and whose neighbours stay together.
 		n := len(f.taken) / handfulShare

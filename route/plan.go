@@ -28,13 +28,12 @@ const (
 	eagerShare = 0.04
 	// eagerCost is the nanoseconds that are always worth spending to know the eligible rows.
 	eagerCost = 30_000
+	// A part is walked if it has one in walkShare of the rows. Walking many small parts would
+	// bring back a cost for each.
+	walkShare = 6
 	// walkDensity is the least share of eligible rows near the query at which a walk beats reading regions.
 	walkDensity = 0.3
 )
-
-// A part is worth walking if it has walkRows vectors and one in walkShare of the table's rows.
-// Walking many small parts would bring back a cost for each.
-var walkRows, walkShare = 30_000, 6
 
 // plan chooses the first path. A traversal may still change it, when it sees where the eligible rows lie.
 func (s *Searcher) plan() error {
@@ -154,7 +153,7 @@ func (s *Searcher) canWalk() bool {
 }
 
 func (s *Searcher) worthWalking(f *Field) bool {
-	return f != nil && f.graph.Exists() && f.Len() >= walkRows && (f.Len() >= s.rows/walkShare || s.query.Apart)
+	return f != nil && f.graph.Exists() && (f.Len() >= s.rows/walkShare || s.query.Apart)
 }
 
 // walkingPlan is the better walk. Wherever walking beats regions, so many rows are eligible that

@@ -155,7 +155,8 @@ func (t *traversal) refine(places []uint32) {
 // admit moves the rows of a finely priced batch that make the cut into the pool.
 func (t *traversal) admit(b *batch) {
 	stretches, held, level := b.stretches, len(t.pool), t.cut
-	if !t.exact {
+	stops := !t.exact && len(t.routed) > 0 // otherwise there is no stopping rule to feed
+	if stops {
 		level = min(level, t.evidence.least)
 	}
 	t.picks = reaching(t.picks, b.keys, level)
@@ -164,7 +165,7 @@ func (t *traversal) admit(b *batch) {
 			stretches = stretches[1:]
 		}
 		c := candidate{ceiling: b.keys[place], slot: b.slots[place], lane: stretches[0].lane}
-		if !t.exact {
+		if stops && c.ceiling > t.evidence.least {
 			t.evidence.add(c.ceiling, t.found)
 		}
 		if c.ceiling < t.cut {

@@ -19,7 +19,7 @@ func TestExactPlansMatchTheOracle(t *testing.T) {
 			docs[i], docs[i+1] = nil, docs[7]
 		}
 		tb := &table{t: t, spec: dense.Spec{Dimension: 12, Metric: metric}, docs: docs}
-		old, current := tb.train(0, 100), tb.train(0, len(docs))
+		old, current := tb.train(100), tb.train(len(docs))
 		tb.add(old, 0, 300, true)
 		tb.add(current, 300, 320, true)
 		tb.add(current, 320, 900, false)
@@ -152,7 +152,7 @@ func TestModelKnowsWhenItNoLongerFits(t *testing.T) {
 		v[9] += 5
 	}
 	tb := &table{t: t, spec: dense.Spec{Dimension: 10, Metric: dense.L2}, docs: docs}
-	model := tb.train(0, 1200)
+	model := tb.train(1200)
 	tb.add(model, 1200, 1800, true)
 	if model.Drifted(tb.fields) || model.Outgrown(1800) {
 		t.Error("more of the same rows call for retraining")

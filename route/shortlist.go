@@ -1,5 +1,7 @@
 package route
 
+import "math"
+
 // shortlist keeps the greatest keys that it is shown, and when each was found.
 type shortlist struct {
 	size    int
@@ -28,9 +30,9 @@ func (s *shortlist) add(key, found float32) {
 	if s.total += float64(found); s.full() {
 		s.total -= float64(h[0].found)
 		for child := 1; child < len(h); child = 2*at + 1 {
-			if child+1 < len(h) && h[child+1].key < h[child].key {
-				child++
-			}
+			// The sign of the difference picks the lesser child, with no branch to mispredict.
+			other := min(child+1, len(h)-1)
+			child += int(math.Float32bits(h[other].key-h[child].key)>>31) & (other - child)
 			if h[child].key >= key {
 				break
 			}

@@ -67,7 +67,7 @@ func must[T any](value T, err error) T {
 // newTable cuts docs into parts that end at the given places, under one model.
 func newTable(t *testing.T, metric dense.Metric, docs vectors, ends ...int) *table {
 	tb := &table{t: t, spec: dense.Spec{Dimension: len(docs[0]), Metric: metric}, docs: docs}
-	model, start := tb.train(0, len(docs)), 0
+	model, start := tb.train(len(docs)), 0
 	for _, end := range append(ends, len(docs)) {
 		tb.add(model, start, end, true)
 		start = end
@@ -75,9 +75,9 @@ func newTable(t *testing.T, metric dense.Metric, docs vectors, ends ...int) *tab
 	return tb
 }
 
-func (tb *table) train(lo, hi int) *Model {
+func (tb *table) train(n int) *Model {
 	var memory section.Memory
-	must(Train(tb.t.Context(), crew, tb.spec, []Source{tb.docs}, refsOf(lo, hi))).Write(&memory)
+	must(Train(tb.t.Context(), crew, tb.spec, []Source{tb.docs}, refsOf(0, n))).Write(&memory)
 	return must(OpenModel(&memory))
 }
 

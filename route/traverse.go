@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow/dense"
+	"github.com/winnow/winnow/hnsw"
 	"github.com/winnow/winnow/internal/rows"
 )
 
@@ -195,7 +196,7 @@ func (t *traversal) chooseWalkers() {
 		l.late = l.joint != nil || plan == Postfilter && forced
 	}
 	for _, l := range t.routed {
-		if !walks || !t.worthWalking(l.field) && !(forced && l.field.graph.Exists()) {
+		if worth := t.worthWalking(l.field) || forced && l.field.graph.Exists(); !walks || !worth {
 			t.reading.lanes = append(t.reading.lanes, l)
 			continue
 		}
@@ -234,8 +235,9 @@ func (t *traversal) round(goal float64) bool {
 	if !t.walking { // regions come whole, so the round may have overshot
 		t.reach(before, float64(t.pacing.eligible))
 	}
-	for len(t.reading.lanes) > 0 && (!more || float64(t.reading.next)*t.share() < float64(t.pacing.next)) &&
-		!t.meter.Cut && t.advance(&t.reading) {
+	behind := func() bool { return !more || float64(t.reading.next)*t.share() < float64(t.pacing.next) }
+	for left := len(t.reading.lanes) > 0; left && behind() && !t.meter.Cut; {
+		left = t.advance(&t.reading)
 	}
 	t.price()
 	if t.walking && more {
@@ -266,7 +268,7 @@ func (t *traversal) finish() {
 		}
 		if l.walks {
 			t.meter.Adjacency += l.walk.Reads
-			t.meter.Bytes += int64(l.walk.Reads) * 128
+			t.meter.Bytes += int64(l.walk.Reads) * 4 * hnsw.Degree
 		}
 	}
 }
