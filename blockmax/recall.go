@@ -24,6 +24,8 @@ const (
 	// The allowance is the mean excess and baseDeviations standard deviations, and missDeviations
 	// more for each halving of the misses allowed.
 	baseDeviations, missDeviations = 0.4, 0.28
+	// firstHitLift, over k, adds to missDeviations: the very best rows are those that gain the most.
+	firstHitLift = 0.6
 	// leastDeviation stands in for elements too rare to have shown in the rows seen: it is the least
 	// deviation assumed, against the share of the strongest element left out.
 	leastDeviation = 0.3
@@ -88,7 +90,7 @@ func (s *Searcher) allowance() float64 {
 	// A small sample understates the tail, as in Student's t.
 	deviation := math.Sqrt(max(s.excessSquares/n-float64(mean*mean), 0)) * (1 + 3/n)
 	deviation = max(deviation, leastDeviation*s.share(s.active))
-	deviations := baseDeviations - float64(missDeviations*log2(1-s.options.Recall))
+	deviations := baseDeviations - float64(missDeviations*(1+firstHitLift/float64(s.top.K()))*log2(1-s.options.Recall))
 	return max(0, min(mean+float64(deviations*deviation), s.leftOut))
 }
 
