@@ -1,5 +1,5 @@
-// Command publish rewrites the tables and plots of the documentation from saved results. Run it
-// with make bench-docs.
+// Command publish rewrites the tables and plots of the documentation, and of the README beside
+// it, from saved results. Run it with make bench-docs.
 //
 // In a page, what lies between "<!-- table NAME -->" and "<!-- end -->" is replaced.
 package main
@@ -67,7 +67,7 @@ func publishBenchmarks(docs string) error {
 		return err
 	}
 	maps.Copy(tables, compared)
-	return splice(filepath.Join(docs, "benchmarks.md"), tables)
+	return errors.Join(splice(filepath.Join(docs, "benchmarks.md"), tables), splice(filepath.Join(docs, "..", "README.md"), tables))
 }
 
 func publishStudy(docs string) error {

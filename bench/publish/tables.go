@@ -38,7 +38,7 @@ func (c curve) at(recall float64) float64 {
 	return math.NaN()
 }
 
-// peerTables gives a comparison at the largest size and one at the rest, and draws the curves.
+// peerTables gives comparisons at the largest size and at the rest, and draws the curves.
 func peerTables(r bench.Results, dir string) (map[string]string, error) {
 	var systems []string
 	for _, m := range r.Measurements {
@@ -47,12 +47,14 @@ func peerTables(r bench.Results, dir string) (map[string]string, error) {
 		}
 	}
 	largest := figure.NewTable("Workload", "Asked", "Recall", "Winnow µs", "Peer", "Its recall", "Its µs", "Times faster", "At Winnow's recall")
+	headline := figure.NewTable("Workload", "Asked", "Recall", "Winnow µs", "Fastest peer", "Its µs", "Times faster")
 	smaller := figure.NewTable(slices.Concat([]string{"Rows", "Workload", "Asked", "Recall", bench.Winnow}, systems)...)
 	for _, own := range r.Measurements {
 		if own.System != bench.Winnow || own.Asked < 0.9 {
 			continue
 		}
 		row := []any{own.Rows, own.Workload, own.Setting(), own.RecallText(), own.Mean}
+		fastest, least := "", math.Inf(1)
 		for _, system := range systems {
 			c := curve(r.Where(func(m bench.Measurement) bool {
 				return m.System == system && m.Folder == own.Folder && m.Workload == own.Workload
@@ -71,6 +73,9 @@ func peerTables(r bench.Results, dir string) (map[string]string, error) {
 			if row = append(row, micros); math.IsNaN(micros) {
 				recall = "at most " + c[len(c)-1].RecallText()
 			}
+			if micros < least {
+				fastest, least = system, micros
+			}
 			// An exhaustive peer says nothing more beside approximate search than beside exact.
 			if own.Rows == r.Measurements[0].Rows && (c[0].Effort > 0 || own.Asked == 1 || own.Workload != "dense") {
 				largest.Add(own.Workload, own.Setting(), own.RecallText(), own.Mean, system, recall, micros, micros/own.Mean, c.at(delivered)/own.Mean)
@@ -78,6 +83,8 @@ func peerTables(r bench.Results, dir string) (map[string]string, error) {
 		}
 		if own.Rows != r.Measurements[0].Rows {
 			smaller.Add(row...)
+		} else if fastest != "" && (own.Workload != "bm25" || own.Asked == 1) { // bm25 is seldom searched to a recall
+			headline.Add(own.Workload, own.Setting(), own.RecallText(), own.Mean, fastest, least, least/own.Mean)
 		}
 	}
 
@@ -87,7 +94,7 @@ func peerTables(r bench.Results, dir string) (map[string]string, error) {
 			builds.Add(b.Rows, b.Corpus, b.System, figure.Known(b.CoreSeconds), figure.Known(float64(b.Bytes)/1e6), b.LeftOut)
 		}
 	}
-	tables := map[string]string{"peers": largest.String(), "smaller": smaller.String(), "peerBuilds": builds.String()}
+	tables := map[string]string{"headline": headline.String(), "peers": largest.String(), "smaller": smaller.String(), "peerBuilds": builds.String()}
 	for _, workload := range []string{"dense", "expanded"} {
 		drawn, err := figure.WriteSVG(filepath.Join(dir, workload+".svg"), recallPanels(r, workload)...)
 		if err != nil {
