@@ -7,10 +7,8 @@ import (
 	"github.com/winnow/winnow/internal/rows"
 )
 
-const (
-	// batchRows is the most slots priced at once. It bounds memory and the time between looks at the deadline.
-	batchRows = 4096
-)
+// batchRows is about the most slots priced at once. It bounds memory and the time between looks at the deadline.
+const batchRows = 4096
 
 // crowd is lanes that take regions at the same pace.
 type crowd struct {

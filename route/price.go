@@ -7,9 +7,13 @@ import (
 	"github.com/winnow/winnow/kernels"
 )
 
-// headStart is how many slots ahead of their pricing each lane of a batch starts loading, so
-// that many small parts wait for memory together.
-const headStart = 16
+const (
+	// headStart is how many slots ahead of their pricing each lane of a batch starts loading, so
+	// that many small parts wait for memory together.
+	headStart = 16
+	// cutDoubt is the share of its doubt by which an estimate is lowered before it may raise the cut.
+	cutDoubt = 1.0 / 3
+)
 
 // stretch is the part of the priced slots that belongs to one lane.
 type stretch struct {
@@ -159,6 +163,9 @@ func (t *traversal) admit(b *batch) {
 	if stops {
 		level = min(level, t.evidence.least)
 	}
+	// Estimates stand in for scores until the end, unless the collector may refuse rows or they
+	// include sparse bounds, which can be far above the truth.
+	trusting := t.top.Plain() && !t.hybrid()
 	t.picks = reaching(t.picks, b.keys, level)
 	for _, place := range t.picks {
 		for stretches[0].end <= int(place) {
@@ -178,9 +185,8 @@ func (t *traversal) admit(b *batch) {
 		if t.pool = append(t.pool, c); t.exact {
 			continue
 		}
-		// Estimates stand in for scores until the end, unless the collector may refuse rows.
 		doubt := t.vector.Doubt(c.lane.field.vectors.Nibbles, c.slot)
-		if t.best.add(c.ceiling-doubt*4/3, 0); t.top.Plain() {
+		if t.best.add(c.ceiling-doubt*(1+cutDoubt), 0); trusting {
 			t.cut = t.best.least
 		}
 		if t.hybrid() {
@@ -192,7 +198,7 @@ func (t *traversal) admit(b *batch) {
 	case t.exact:
 		t.offerPool()
 		t.cut = t.thresholdKey()
-	case !t.top.Plain():
+	case !trusting:
 		t.offerPool()
 		t.cut = min(t.thresholdKey(), t.best.least)
 	}
