@@ -19,6 +19,11 @@ func LocateBlocksAVX2(rest *uint16, data []byte, granules int, postings int, ter
 //go:noescape
 func AddMaximaAVX2(bounds []uint16, data []byte, terms []uint64, regions []uint32, ahead int)
 
+// AddMaximaSquaresAVX2 is AddMaxima, and also adds the high half of the square of each contribution shifted left.
+//
+//go:noescape
+func AddMaximaSquaresAVX2(bounds []uint16, squares []uint16, data []byte, terms []uint64, regions []uint32, shift int, ahead int)
+
 // PeaksAVX2 writes the largest bound of each region.
 //
 //go:noescape
@@ -53,6 +58,11 @@ func PruneAVX2(sums *uint16, rest *uint16, rows *uint64, items []uint32, need ui
 //
 //go:noescape
 func AddMaximaAVX512(bounds []uint16, data []byte, terms []uint64, regions []uint32, ahead int)
+
+// AddMaximaSquaresAVX512 is AddMaxima, and also adds the high half of the square of each contribution shifted left.
+//
+//go:noescape
+func AddMaximaSquaresAVX512(bounds []uint16, squares []uint16, data []byte, terms []uint64, regions []uint32, shift int, ahead int)
 
 // PeaksAVX512 writes the largest bound of each region.
 //

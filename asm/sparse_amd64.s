@@ -172,6 +172,94 @@ term:
 	VZEROUPPER
 	RET
 
+// func AddMaximaSquaresAVX2(bounds []uint16, squares []uint16, data []byte, terms []uint64, regions []uint32, shift int, ahead int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·AddMaximaSquaresAVX2(SB), $0-136
+	VMOVQ shift+120(FP), X0
+	MOVQ  bounds_base+0(FP), AX
+	MOVQ  data_base+48(FP), CX
+	MOVQ  ahead+128(FP), DX
+	MOVQ  terms_base+72(FP), BX
+	MOVQ  terms_len+80(FP), SI
+	LEAQ  (BX)(SI*8), SI
+	MOVQ  regions_base+96(FP), DI
+	MOVQ  regions_len+104(FP), R8
+	LEAQ  (DI)(R8*4), R8
+	VPXOR Y1, Y1, Y1
+	LEAQ  -4(R8), R9
+
+region:
+	LEAQ    (DI)(DX*4), R11
+	CMPQ    R11, R9
+	CMOVQHI R9, R11
+	MOVL    (R11), R11
+	MOVL    (DI), R10
+	SHLQ    $0x06, R11
+	SHLQ    $0x06, R10
+	VMOVDQU (AX)(R10*2), Y2
+	VMOVDQU 32(AX)(R10*2), Y3
+	VMOVDQU 64(AX)(R10*2), Y4
+	VMOVDQU 96(AX)(R10*2), Y5
+	MOVQ    BX, R12
+	MOVQ    squares_base+24(FP), R13
+	VMOVDQU (R13)(R10*2), Y6
+	VMOVDQU 32(R13)(R10*2), Y7
+	VMOVDQU 64(R13)(R10*2), Y8
+	VMOVDQU 96(R13)(R10*2), Y9
+
+term:
+	VPBROADCASTW (R12), Y10
+	VPSUBW       Y10, Y1, Y10
+	MOVQ         (R12), R13
+	SHRQ         $0x10, R13
+	ADDQ         CX, R13
+	PREFETCHT0   (R13)(R11*1)
+	VPMOVZXBW    (R13)(R10*1), Y11
+	VPSLLW       $0x07, Y11, Y11
+	VPMULHW      Y10, Y11, Y11
+	VPSUBW       Y11, Y2, Y2
+	VPSLLW       X0, Y11, Y11
+	VPMULHW      Y11, Y11, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMOVZXBW    16(R13)(R10*1), Y11
+	VPSLLW       $0x07, Y11, Y11
+	VPMULHW      Y10, Y11, Y11
+	VPSUBW       Y11, Y3, Y3
+	VPSLLW       X0, Y11, Y11
+	VPMULHW      Y11, Y11, Y11
+	VPADDW       Y11, Y7, Y7
+	VPMOVZXBW    32(R13)(R10*1), Y11
+	VPSLLW       $0x07, Y11, Y11
+	VPMULHW      Y10, Y11, Y11
+	VPSUBW       Y11, Y4, Y4
+	VPSLLW       X0, Y11, Y11
+	VPMULHW      Y11, Y11, Y11
+	VPADDW       Y11, Y8, Y8
+	VPMOVZXBW    48(R13)(R10*1), Y11
+	VPSLLW       $0x07, Y11, Y11
+	VPMULHW      Y10, Y11, Y11
+	VPSUBW       Y11, Y5, Y5
+	VPSLLW       X0, Y11, Y11
+	VPMULHW      Y11, Y11, Y11
+	VPADDW       Y11, Y9, Y9
+	ADDQ         $0x00000008, R12
+	CMPQ         R12, SI
+	JB           term
+	VMOVDQU      Y2, (AX)(R10*2)
+	VMOVDQU      Y3, 32(AX)(R10*2)
+	VMOVDQU      Y4, 64(AX)(R10*2)
+	VMOVDQU      Y5, 96(AX)(R10*2)
+	MOVQ         squares_base+24(FP), R11
+	VMOVDQU      Y6, (R11)(R10*2)
+	VMOVDQU      Y7, 32(R11)(R10*2)
+	VMOVDQU      Y8, 64(R11)(R10*2)
+	VMOVDQU      Y9, 96(R11)(R10*2)
+	ADDQ         $0x00000004, DI
+	CMPQ         DI, R8
+	JB           region
+	VZEROUPPER
+	RET
+
 // func PeaksAVX2(peaks []uint16, bounds []uint16, regions []uint32)
 // Requires: AVX, AVX2
 TEXT ·PeaksAVX2(SB), $0-72
@@ -641,6 +729,72 @@ term:
 	JB           term
 	VMOVDQU64    Z1, (AX)(R10*2)
 	VMOVDQU64    Z2, 64(AX)(R10*2)
+	ADDQ         $0x00000004, DI
+	CMPQ         DI, R8
+	JB           region
+	VZEROUPPER
+	RET
+
+// func AddMaximaSquaresAVX512(bounds []uint16, squares []uint16, data []byte, terms []uint64, regions []uint32, shift int, ahead int)
+// Requires: AVX, AVX512BW, AVX512F, CMOV, MMX+
+TEXT ·AddMaximaSquaresAVX512(SB), $0-136
+	VMOVQ  shift+120(FP), X0
+	MOVQ   bounds_base+0(FP), AX
+	MOVQ   data_base+48(FP), CX
+	MOVQ   ahead+128(FP), DX
+	MOVQ   terms_base+72(FP), BX
+	MOVQ   terms_len+80(FP), SI
+	LEAQ   (BX)(SI*8), SI
+	MOVQ   regions_base+96(FP), DI
+	MOVQ   regions_len+104(FP), R8
+	LEAQ   (DI)(R8*4), R8
+	VPXORD Z1, Z1, Z1
+	LEAQ   -4(R8), R9
+
+region:
+	LEAQ      (DI)(DX*4), R11
+	CMPQ      R11, R9
+	CMOVQHI   R9, R11
+	MOVL      (R11), R11
+	MOVL      (DI), R10
+	SHLQ      $0x06, R11
+	SHLQ      $0x06, R10
+	VMOVDQU64 (AX)(R10*2), Z2
+	VMOVDQU64 64(AX)(R10*2), Z3
+	MOVQ      BX, R12
+	MOVQ      squares_base+24(FP), R13
+	VMOVDQU64 (R13)(R10*2), Z4
+	VMOVDQU64 64(R13)(R10*2), Z5
+
+term:
+	VPBROADCASTW (R12), Z6
+	VPSUBW       Z6, Z1, Z6
+	MOVQ         (R12), R13
+	SHRQ         $0x10, R13
+	ADDQ         CX, R13
+	PREFETCHT0   (R13)(R11*1)
+	VPMOVZXBW    (R13)(R10*1), Z7
+	VPSLLW       $0x07, Z7, Z7
+	VPMULHW      Z6, Z7, Z7
+	VPSUBW       Z7, Z2, Z2
+	VPSLLW       X0, Z7, Z7
+	VPMULHW      Z7, Z7, Z7
+	VPADDW       Z7, Z4, Z4
+	VPMOVZXBW    32(R13)(R10*1), Z7
+	VPSLLW       $0x07, Z7, Z7
+	VPMULHW      Z6, Z7, Z7
+	VPSUBW       Z7, Z3, Z3
+	VPSLLW       X0, Z7, Z7
+	VPMULHW      Z7, Z7, Z7
+	VPADDW       Z7, Z5, Z5
+	ADDQ         $0x00000008, R12
+	CMPQ         R12, SI
+	JB           term
+	VMOVDQU64    Z2, (AX)(R10*2)
+	VMOVDQU64    Z3, 64(AX)(R10*2)
+	MOVQ         squares_base+24(FP), R11
+	VMOVDQU64    Z4, (R11)(R10*2)
+	VMOVDQU64    Z5, 64(R11)(R10*2)
 	ADDQ         $0x00000004, DI
 	CMPQ         DI, R8
 	JB           region

@@ -9,6 +9,11 @@ package asm
 //go:noescape
 func AddMaximaNEON(bounds []uint16, data []byte, terms []uint64, regions []uint32)
 
+// AddMaximaSquaresNEON is AddMaxima, and also adds the high half of the square of each contribution shifted left.
+//
+//go:noescape
+func AddMaximaSquaresNEON(bounds, squares []uint16, data []byte, terms []uint64, regions []uint32, shift uint16)
+
 // PeaksNEON writes the largest bound of each region.
 //
 //go:noescape

@@ -66,6 +66,103 @@ termsDone:
 regionsDone:
 	RET
 
+// func AddMaximaSquaresNEON(bounds, squares []uint16, data []byte, terms []uint64, regions []uint32, shift uint16)
+TEXT ·AddMaximaSquaresNEON(SB), $0-122
+	MOVHU shift+120(FP), R0
+	VDUP R0, V0.H8
+	MOVD bounds_base+0(FP), R1
+	MOVD data_base+48(FP), R2
+	MOVD regions_base+96(FP), R4
+	MOVD regions_len+104(FP), R6
+	SUBS $1, R6
+	BLT regionsDone
+
+regions:
+	MOVWU.P 4(R4), R5
+	ADD R5<<7, R1, R7
+	VLD1.P 64(R7), [V14.B16, V15.B16, V16.B16, V17.B16]
+	VLD1.P 64(R7), [V18.B16, V19.B16, V20.B16, V21.B16]
+	SUB $128, R7
+	MOVD squares_base+24(FP), R8
+	ADD R5<<7, R8, R9
+	VLD1.P 64(R9), [V22.B16, V23.B16, V24.B16, V25.B16]
+	VLD1.P 64(R9), [V26.B16, V27.B16, V28.B16, V29.B16]
+	SUB $128, R9
+	ADD R5<<6, R2, R5
+	MOVD terms_base+72(FP), R10
+	MOVD terms_len+80(FP), R12
+	SUBS $1, R12
+	BLT termsDone
+
+terms:
+	MOVD.P 8(R10), R11
+	ADD R11>>16, R5, R3
+	VDUP R11, V1.H8
+	WORD $0x6e60b821 // neg v1.8h, v1.8h
+	VLD1.P 64(R3), [V2.B16, V3.B16, V4.B16, V5.B16]
+	PRFM (R3), PLDL1KEEP
+	VUSHLL $6, V2.B8, V6.H8
+	VUSHLL2 $6, V2.B16, V7.H8
+	VUSHLL $6, V3.B8, V8.H8
+	VUSHLL2 $6, V3.B16, V9.H8
+	VUSHLL $6, V4.B8, V10.H8
+	VUSHLL2 $6, V4.B16, V11.H8
+	VUSHLL $6, V5.B8, V12.H8
+	VUSHLL2 $6, V5.B16, V13.H8
+	WORD $0x4e61b4c6 // sqdmulh v6.8h, v6.8h, v1.8h
+	WORD $0x6e6685ce // sub v14.8h, v14.8h, v6.8h
+	WORD $0x4e61b4e7 // sqdmulh v7.8h, v7.8h, v1.8h
+	WORD $0x6e6785ef // sub v15.8h, v15.8h, v7.8h
+	WORD $0x4e61b508 // sqdmulh v8.8h, v8.8h, v1.8h
+	WORD $0x6e688610 // sub v16.8h, v16.8h, v8.8h
+	WORD $0x4e61b529 // sqdmulh v9.8h, v9.8h, v1.8h
+	WORD $0x6e698631 // sub v17.8h, v17.8h, v9.8h
+	WORD $0x4e61b54a // sqdmulh v10.8h, v10.8h, v1.8h
+	WORD $0x6e6a8652 // sub v18.8h, v18.8h, v10.8h
+	WORD $0x4e61b56b // sqdmulh v11.8h, v11.8h, v1.8h
+	WORD $0x6e6b8673 // sub v19.8h, v19.8h, v11.8h
+	WORD $0x4e61b58c // sqdmulh v12.8h, v12.8h, v1.8h
+	WORD $0x6e6c8694 // sub v20.8h, v20.8h, v12.8h
+	WORD $0x4e61b5ad // sqdmulh v13.8h, v13.8h, v1.8h
+	WORD $0x6e6d86b5 // sub v21.8h, v21.8h, v13.8h
+	WORD $0x6e6044c6 // ushl v6.8h, v6.8h, v0.8h
+	WORD $0x4e66b4c6 // sqdmulh v6.8h, v6.8h, v6.8h
+	VUSRA $1, V6.H8, V22.H8
+	WORD $0x6e6044e7 // ushl v7.8h, v7.8h, v0.8h
+	WORD $0x4e67b4e7 // sqdmulh v7.8h, v7.8h, v7.8h
+	VUSRA $1, V7.H8, V23.H8
+	WORD $0x6e604508 // ushl v8.8h, v8.8h, v0.8h
+	WORD $0x4e68b508 // sqdmulh v8.8h, v8.8h, v8.8h
+	VUSRA $1, V8.H8, V24.H8
+	WORD $0x6e604529 // ushl v9.8h, v9.8h, v0.8h
+	WORD $0x4e69b529 // sqdmulh v9.8h, v9.8h, v9.8h
+	VUSRA $1, V9.H8, V25.H8
+	WORD $0x6e60454a // ushl v10.8h, v10.8h, v0.8h
+	WORD $0x4e6ab54a // sqdmulh v10.8h, v10.8h, v10.8h
+	VUSRA $1, V10.H8, V26.H8
+	WORD $0x6e60456b // ushl v11.8h, v11.8h, v0.8h
+	WORD $0x4e6bb56b // sqdmulh v11.8h, v11.8h, v11.8h
+	VUSRA $1, V11.H8, V27.H8
+	WORD $0x6e60458c // ushl v12.8h, v12.8h, v0.8h
+	WORD $0x4e6cb58c // sqdmulh v12.8h, v12.8h, v12.8h
+	VUSRA $1, V12.H8, V28.H8
+	WORD $0x6e6045ad // ushl v13.8h, v13.8h, v0.8h
+	WORD $0x4e6db5ad // sqdmulh v13.8h, v13.8h, v13.8h
+	VUSRA $1, V13.H8, V29.H8
+	SUBS $1, R12
+	BGE terms
+
+termsDone:
+	VST1.P [V14.B16, V15.B16, V16.B16, V17.B16], 64(R7)
+	VST1.P [V18.B16, V19.B16, V20.B16, V21.B16], 64(R7)
+	VST1.P [V22.B16, V23.B16, V24.B16, V25.B16], 64(R9)
+	VST1.P [V26.B16, V27.B16, V28.B16, V29.B16], 64(R9)
+	SUBS $1, R6
+	BGE regions
+
+regionsDone:
+	RET
+
 // func PeaksNEON(peaks []uint16, bounds []uint16, regions []uint32)
 TEXT ·PeaksNEON(SB), $0-72
 	MOVD peaks_base+0(FP), R0

@@ -16,6 +16,10 @@ func AddMaximaAVX2(bounds []uint16, data []byte, terms []uint64, regions []uint3
 	panic("asm: not in this build")
 }
 
+func AddMaximaSquaresAVX2(bounds []uint16, squares []uint16, data []byte, terms []uint64, regions []uint32, shift int, ahead int) {
+	panic("asm: not in this build")
+}
+
 func PeaksAVX2(peaks []uint16, bounds []uint16, regions []uint32) {
 	panic("asm: not in this build")
 }
@@ -41,6 +45,10 @@ func PruneAVX2(sums *uint16, rest *uint16, rows *uint64, items []uint32, need ui
 }
 
 func AddMaximaAVX512(bounds []uint16, data []byte, terms []uint64, regions []uint32, ahead int) {
+	panic("asm: not in this build")
+}
+
+func AddMaximaSquaresAVX512(bounds []uint16, squares []uint16, data []byte, terms []uint64, regions []uint32, shift int, ahead int) {
 	panic("asm: not in this build")
 }
 

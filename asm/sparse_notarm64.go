@@ -8,6 +8,10 @@ func AddMaximaNEON(bounds []uint16, data []byte, terms []uint64, regions []uint3
 	panic("asm: not in this build")
 }
 
+func AddMaximaSquaresNEON(bounds, squares []uint16, data []byte, terms []uint64, regions []uint32, shift uint16) {
+	panic("asm: not in this build")
+}
+
 func PeaksNEON(peaks []uint16, bounds []uint16, regions []uint32) {
 	panic("asm: not in this build")
 }

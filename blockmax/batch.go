@@ -245,7 +245,7 @@ func (s *Searcher) gather(need int) {
 		first := s.parts[g.part].first
 		for _, item := range s.items[g.first:g.end] {
 			slot, granule := int(uint8(item)), first+int(item>>8)
-			place := uint64(s.bounds[granule])<<granuleBoundShift | uint64(granule)*rows.Granule
+			place := uint64(granule) * rows.Granule
 			sums := (*[rows.Granule]uint16)(s.tally.Sums[slot*rows.Granule:])
 			for mask := s.tally.Rows[slot]; mask != 0; mask &= mask - 1 {
 				row := bits.TrailingZeros64(mask) % rows.Granule

@@ -13,7 +13,7 @@ type granules struct {
 	bounds   []uint16       // of each granule; only from the Rare lists until its region is expanded
 	bounded  bool           // whether bounds is complete, for every row and element
 	summits  []uint16       // of each region that is not expanded, from region maxima; else zero
-	peaks    []uint16       // the largest bound of each region that is expanded; else zero
+	peaks    []uint16       // the largest key of each region that is expanded; else zero
 	counting []uint32       // 0, 1, 2, ...
 	regions  []uint32       // scratch
 	picked   []uint32       // scratch
@@ -58,7 +58,7 @@ func (s *Searcher) RowBounds(part int, granules []uint32, out []uint16) {
 
 func (s *Searcher) boundAll() {
 	if !s.bounded {
-		s.active = len(s.ranked)
+		s.startEstimates(false)
 		s.boundRare()
 		for i := range s.parts {
 			p := &s.parts[i]
@@ -91,7 +91,11 @@ func (s *Searcher) boundRegions(p *part, regions []uint32) {
 	for leg := range s.legs {
 		g := s.segment(p.index, leg)
 		terms := s.activeTerms(g)
-		kernels.AddMaxima(s.bounds[p.first:p.end], g.postings.Data, terms, regions)
+		if s.byNorm {
+			kernels.AddMaximaSquares(s.bounds[p.first:p.end], s.squares[p.first:p.end], g.postings.Data, terms, regions, s.shift)
+		} else {
+			kernels.AddMaxima(s.bounds[p.first:p.end], g.postings.Data, terms, regions)
+		}
 		s.meter.Bytes += int64(len(terms) * len(regions) * kernels.RegionGranules)
 	}
 }

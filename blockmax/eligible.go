@@ -66,9 +66,9 @@ func (s *Searcher) confine(p *part, regions []uint32) {
 	for _, region := range regions {
 		first := int(region) * kernels.RegionGranules
 		masks := p.masks[first:min(first+kernels.RegionGranules, len(p.masks))]
-		bounds := s.bounds[p.first+first:][:len(masks)]
+		keys := s.keys[p.first+first:][:len(masks)]
 		for i, mask := range masks {
-			bounds[i] &= uint16(int64(mask|-mask) >> 63)
+			keys[i] &= uint16(int64(mask|-mask) >> 63)
 		}
 	}
 }

@@ -33,6 +33,7 @@ func (s *Searcher) boundRare() {
 		s.floor = 1
 	}
 	s.links = s.links[:0]
+	s.chooseOrdering()
 	for i := range min(partsAhead, len(s.parts)) {
 		s.fetchRarities(i)
 	}
@@ -45,7 +46,7 @@ func (s *Searcher) boundRare() {
 			if e := int(uint16(key)); lists[e].Form == impact.Rare && !p.excluded {
 				leg := s.elements[e].leg
 				g := s.segment(i, leg)
-				s.chain(g, &lists[e], s.weight(g, e, &lists[e]), s.bounds[p.first:p.end], s.heads[leg*total+p.first:])
+				s.chain(p, g, &lists[e], s.weight(g, e, &lists[e]), s.heads[leg*total+p.first:])
 			}
 		}
 	}
@@ -64,11 +65,18 @@ func (s *Searcher) fetchRarities(part int) {
 	}
 }
 
-func (s *Searcher) chain(g *segment, list *impact.List, weight uint16, bounds []uint16, heads []uint32) {
+func (s *Searcher) chain(p *part, g *segment, list *impact.List, weight uint16, heads []uint32) {
 	rarities, at := g.part.Rarities(list)
 	first := len(s.links)
 	s.links = sized(s.links, first+len(rarities))
-	linkBlocks(s.links[first:], rarities, bounds, heads, at<<16, uint32(weight)<<16, s.floor+uint32(first))
+	linkBlocks(s.links[first:], rarities, s.bounds[p.first:p.end], heads, at<<16, uint32(weight)<<16, s.floor+uint32(first))
+	if s.byNorm {
+		squares, links, shift := s.squares[p.first:p.end], s.links[first:][:len(rarities)], s.shift
+		for i := range rarities {
+			granule, _, _ := rarities[i].Unpack()
+			squares[granule] += kernels.Square(uint16(links[i].at), shift)
+		}
+	}
 	s.meter.Bytes += int64(4 * len(rarities))
 }
 

@@ -47,8 +47,8 @@ type estimator struct {
 
 // sighting is a candidate that was scored.
 type sighting struct {
-	candidate uint64
-	score     float64
+	place uint32
+	score float64
 }
 
 // startEstimates decides which elements are left out.
@@ -76,7 +76,7 @@ func (q *query) share(rank int) float64 { return q.elements[uint16(q.ranked[rank
 // note records a candidate's exact score.
 func (s *Searcher) note(candidate uint64, score float64) {
 	excess := score/s.unit - float64(candidate>>boundShift)
-	s.seen = append(s.seen, sighting{candidate, score})
+	s.seen = append(s.seen, sighting{uint32(candidate), score})
 	s.excess, s.excessSquares = s.excess+excess, s.excessSquares+float64(excess*excess)
 }
 
@@ -95,14 +95,14 @@ func (s *Searcher) allowance() float64 {
 }
 
 // retry readies an exact search if the elements left out have turned out to decide the ranking, as
-// they do when few eligible rows hold the others. It reports whether it did.
+// they do when few eligible rows hold the others, or if the answer is short. It reports whether it did.
 func (s *Searcher) retry() bool {
-	if s.active == len(s.ranked) || s.meter.Cut || s.top.Full() && 2*s.allowance() < s.top.Threshold()/s.unit {
+	if s.active == len(s.ranked) && !s.byNorm || s.meter.Cut || s.top.Full() && 2*s.allowance() < s.top.Threshold()/s.unit {
 		return false
 	}
 	offered := s.offered[:0]
 	for _, row := range s.seen {
-		offered = append(offered, uint32(row.candidate))
+		offered = append(offered, row.place)
 	}
 	slices.Sort(offered)
 	s.startEstimates(false)

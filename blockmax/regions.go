@@ -19,7 +19,7 @@ const (
 
 // summed reports whether a part's regions get summits of their own.
 func (s *Searcher) summed(p *part) bool {
-	return p.end-p.first >= summedRegions*kernels.RegionGranules && s.active <= summedElements
+	return p.end-p.first >= summedRegions*kernels.RegionGranules && s.active <= summedElements && !s.byNorm
 }
 
 // survey sets the summits of the parts that may hold a hit.
@@ -34,7 +34,9 @@ func (s *Searcher) survey() {
 		first, n := p.first/kernels.RegionGranules, (p.end-p.first)/kernels.RegionGranules
 		if !s.summed(p) {
 			for region := range n {
-				s.summits[first+region] = uint16(min(p.bound, math.MaxUint16))
+				if s.summits[first+region] = uint16(min(p.bound, math.MaxUint16)); s.byNorm {
+					s.summits[first+region] = math.MaxUint16
+				}
 			}
 			continue
 		}
@@ -89,7 +91,7 @@ func (s *Searcher) expand(low int) int {
 		s.boundRegions(p, local)
 		s.confine(p, local)
 	}
-	kernels.Peaks(s.peaks, s.bounds, regions)
+	kernels.Peaks(s.peaks, s.keys, regions)
 	return len(regions)
 }
 

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// A candidate is a row's bound, its granule's bound, and in the low half its place among all parts' rows.
-	boundShift, granuleBoundShift = 48, 32
+	// A candidate is a row's bound, shifted left by boundShift, and its place among all parts' rows.
+	boundShift = 32
 	// fetchRows is how many rows are fetched together for scoring.
 	fetchRows = 16
 	// graceRounds of fetchRows are scored even past a limit, so that a search cut short still has hits.

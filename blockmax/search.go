@@ -52,6 +52,7 @@ type Searcher struct {
 	query
 	granules
 	chains
+	ordering
 	batch
 	candidates
 	estimator
@@ -86,12 +87,13 @@ func (s *Searcher) Search(eligible []rows.Eligible, top *topk.Collector, options
 		s.parts[i].admission = admission{}
 	}
 	s.bounded = false
-	exact := !s.meter.Cut && !s.guessed && s.active == len(s.ranked) && s.dropped < s.need && (plan == Enumerate || options.Slack <= 0)
+	exact := !s.meter.Cut && !s.guessed && !s.byNorm && s.active == len(s.ranked) && s.dropped < s.need && (plan == Enumerate || options.Slack <= 0)
 	return Report{Plan: plan, Exact: exact, Costs: s.costs}
 }
 
 func (s *Searcher) attempt(plan Plan) {
 	s.judgeBy(s.top)
+	s.byNorm = false
 	s.held, s.patient = 0, s.mayWait()
 	if plan != Enumerate {
 		s.picked, s.scope = sized(s.picked, len(s.owners)*kernels.RegionGranules), scope{end: len(s.owners)}

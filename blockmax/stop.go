@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/winnow/winnow/internal/rows"
 	"github.com/winnow/winnow/kernels"
 )
 
@@ -44,14 +45,14 @@ const (
 	lastShare = 8
 )
 
-// ladder is a histogram of the granules' bounds.
+// ladder is a histogram of the granules' keys.
 type ladder struct {
-	rungs   []rung   // by falling bound; the first is above every granule
+	rungs   []rung   // by falling key; the first is above every granule
 	regions []uint32 // those that reach the last
 }
 
-// rung is a bound and how many granules reach it.
-type rung struct{ bound, count int }
+// rung is a key and how many granules reach it.
+type rung struct{ key, count int }
 
 // band is the granules from one rung up to the one before it.
 type band struct {
@@ -64,16 +65,21 @@ func logHeadroom(bound, need float64) float64 { return log2(max(bound/need-1, 0)
 
 // estimatedCutoff returns where the next wave should end, or more than ceiling if there should be none.
 func (s *Searcher) estimatedCutoff(ceiling int) int {
-	s.climb(ceiling)
+	s.fitStretch()
+	lowest := s.lowestKey()
+	if lowest > ceiling {
+		return ceiling + 1
+	}
+	s.climb(ceiling, lowest)
 	var all [mostRungs]band
 	rungs, need, open := s.ladder.rungs, float64(s.need), 0
 	bands := all[:len(rungs)-1]
 	for i := range bands {
-		if high, low := float64(rungs[i].bound), float64(rungs[i+1].bound); high > need {
+		if high, low := s.boundOf(rungs[i].key), s.boundOf(rungs[i+1].key); high > need {
 			bands[i].count = float64(rungs[i+1].count-rungs[i].count) * min(1, (high-need)/(high-low))
 			bands[i].headroom = logHeadroom(float64(0.4*high)+float64(0.6*max(low, need)), need) // most lie low
 		}
-		if rungs[i+1].bound > ceiling {
+		if rungs[i+1].key > ceiling {
 			open = i + 1
 		}
 	}
@@ -85,7 +91,7 @@ func (s *Searcher) estimatedCutoff(ceiling int) int {
 	opened, allowed := float64(rungs[open].count), total*missScale*exp2(missPower*log2(1-s.options.Recall))
 	switch {
 	case !(total > 0) || lastShare*shut <= opened || len(rungs) == mostRungs:
-		return s.need
+		return lowest
 	case missed <= closeEnough*allowed:
 		return ceiling + 1
 	}
@@ -94,7 +100,7 @@ func (s *Searcher) estimatedCutoff(ceiling int) int {
 		allowed -= bands[last].chance
 	}
 	wanted := float64(rungs[last].count) + float64(bands[last].count*(1-allowed/bands[last].chance))
-	return max(s.need, min(ceiling, s.ladder.boundAt(min(wanted, float64(estimateGrowth*opened)+1))))
+	return max(lowest, min(ceiling, s.ladder.keyAt(min(wanted, float64(estimateGrowth*opened)+1))))
 }
 
 // fit returns the power, given the bands and how many of them are open.
@@ -102,7 +108,7 @@ func (s *Searcher) fit(bands []band, open int) float64 {
 	var hits, headroom, realHeadroom, crowd float64
 	need, threshold, allowance := float64(s.need), s.judge.Threshold(), s.allowance()
 	for _, row := range s.seen {
-		if bound := float64(uint16(row.candidate >> granuleBoundShift)); row.score >= threshold {
+		if bound := s.boundOf(int(s.keys[row.place/rows.Granule])); row.score >= threshold {
 			hits++
 			headroom += logHeadroom(bound, max(row.score/s.unit-allowance, 1))
 			realHeadroom += logHeadroom(bound, need)
@@ -118,6 +124,9 @@ func (s *Searcher) fit(bands []band, open int) float64 {
 		crowd += b.count / float64(s.scope.granules)
 	}
 	spread := min(need/s.share(0), mostSpread) / evenSpread * (1 - float64(crowdedLoss*crowd*crowd))
+	if s.byNorm {
+		power *= normPower
+	}
 	low, high := 0.0, power*spread*spread/mostTrust
 	for range fitRounds {
 		if _, mean := weigh(bands[:open], (low+high)/2); hits*mean < realHeadroom {
@@ -140,43 +149,43 @@ func weigh(bands []band, power float64) (total, mean float64) {
 }
 
 // climb starts the ladder if it is empty, and gives it a rung just above ceiling.
-func (s *Searcher) climb(ceiling int) {
+func (s *Searcher) climb(ceiling, lowest int) {
 	if l := &s.ladder; len(l.rungs) == 0 {
-		s.expand(s.need)
-		l.regions = append(l.regions[:0], s.reaching(s.peaks, s.need)...)
+		s.expand(lowest)
+		l.regions = append(l.regions[:0], s.reaching(s.peaks, lowest)...)
 		top := max(int(slices.Max(s.peaks[s.scope.first:s.scope.end])), ceiling) + 1
 		l.rungs = append(l.rungs, rung{top, 0})
 		// The rungs close up towards the bottom, where most granules are.
-		foot := float64(0.7 * float64(s.need))
+		foot := float64(0.7 * float64(lowest))
 		height := float64(top) - foot
-		for step := exp2(log2((float64(s.need)-foot)/height) / rungs); len(l.rungs) < rungs && s.addRung(int(foot+float64(height*step))); {
+		for step := exp2(log2((float64(lowest)-foot)/height) / rungs); len(l.rungs) < rungs && s.addRung(int(foot+float64(height*step))); {
 			height *= step
 		}
-		s.addRung(s.need)
+		s.addRung(lowest)
 	}
 	s.addRung(ceiling + 1)
 }
 
-// addRung adds a rung for a bound, and reports whether it was new and within the ladder.
-func (s *Searcher) addRung(bound int) bool {
+// addRung adds a rung for a key, and reports whether it was new and within the ladder.
+func (s *Searcher) addRung(key int) bool {
 	l := &s.ladder
-	at, present := slices.BinarySearchFunc(l.rungs, bound, func(r rung, bound int) int { return bound - r.bound })
-	if present || at == 0 || bound < s.need {
+	at, present := slices.BinarySearchFunc(l.rungs, key, func(r rung, key int) int { return key - r.key })
+	if present || at == 0 {
 		return false
 	}
-	l.rungs = slices.Insert(l.rungs, at, rung{bound, kernels.CountBounds(s.bounds, l.regions, uint16(bound))})
+	l.rungs = slices.Insert(l.rungs, at, rung{key, kernels.CountBounds(s.keys, l.regions, uint16(key))})
 	return true
 }
 
-// boundAt returns the bound that about count granules reach.
-func (l *ladder) boundAt(count float64) int {
+// keyAt returns the key that about count granules reach.
+func (l *ladder) keyAt(count float64) int {
 	i := 1
 	for i < len(l.rungs)-1 && float64(l.rungs[i].count) < count {
 		i++
 	}
 	high, low := l.rungs[i-1], l.rungs[i]
 	along := log2((count+1)/float64(high.count+1)) / log2(float64(low.count+2)/float64(high.count+1))
-	return high.bound - int(along*float64(high.bound-low.bound)) - 1
+	return high.key - int(along*float64(high.key-low.key)) - 1
 }
 
 // log2 and exp2 are good to about half a percent, and several times faster than those of package math.

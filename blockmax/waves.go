@@ -1,6 +1,10 @@
 package blockmax
 
-import "github.com/winnow/winnow/kernels"
+import (
+	"math"
+
+	"github.com/winnow/winnow/kernels"
+)
 
 const (
 	// firstWave is how many granules the first wave opens, beyond one for each hit wanted. They are
@@ -13,20 +17,21 @@ const (
 	firstRegions = 24
 )
 
-// bestFirst opens the granules of s.scope in waves of falling bound, until none reaches the threshold,
+// bestFirst opens the granules of s.scope in waves of falling key, until none reaches the threshold,
 // or until those left are unlikely to hold enough hits to matter to the recall asked for.
 func (s *Searcher) bestFirst() {
-	ceiling := 0 // no granule that is still shut has a larger bound
+	ceiling := 0 // no granule that is still shut has a larger key
 	for region := s.scope.first; region < s.scope.end; region++ {
 		ceiling = max(ceiling, int(s.summits[region]), int(s.peaks[region]))
 	}
-	if ceiling < s.need {
+	if ceiling < s.lowestKey() {
 		return
 	}
 	want := firstWave + min(s.top.K(), s.scope.granules)
-	s.expand(s.regionCutoff(s.summits, s.need, ceiling, max(firstRegions, want)))
+	s.expand(s.regionCutoff(s.summits, s.lowestKey(), ceiling, max(firstRegions, want)))
+	s.stretch = math.Inf(1)
 	s.ladder.rungs = s.ladder.rungs[:0]
-	for wave := 0; ceiling >= s.need && !s.meter.Cut; wave++ {
+	for wave := 0; ceiling >= s.lowestKey() && !s.meter.Cut; wave++ {
 		var cutoff int
 		if wave > 0 && s.approximate && s.judge.Full() {
 			if cutoff = s.estimatedCutoff(ceiling); cutoff > ceiling {
@@ -34,25 +39,25 @@ func (s *Searcher) bestFirst() {
 				return
 			}
 		} else {
-			cutoff = s.waveCutoff(s.need, ceiling, want)
+			cutoff = s.waveCutoff(s.lowestKey(), ceiling, want)
 			if s.expand(cutoff) > 0 && wave == 0 {
 				cutoff = s.waveCutoff(cutoff, ceiling, want)
 			}
 		}
-		s.open(s.picked[:kernels.SelectBounds(s.bounds, s.reaching(s.peaks, cutoff), uint16(cutoff), uint16(ceiling), s.picked)], true)
+		s.open(s.picked[:kernels.SelectBounds(s.keys, s.reaching(s.peaks, cutoff), uint16(cutoff), uint16(ceiling), s.picked)], true)
 		s.settle()
 		ceiling, want = cutoff-1, min(want*waveGrowth, s.scope.granules)
 	}
 }
 
-// waveCutoff returns a bound from low to high that about want granules of expanded regions reach.
+// waveCutoff returns a key from low to high that about want granules of expanded regions reach.
 func (s *Searcher) waveCutoff(low, high, want int) int {
 	// A cutoff that want regions reach is low enough, and leaves only those to count in.
 	if s.scope.end-s.scope.first > 3*want {
 		low = s.regionCutoff(s.peaks, low, high, want)
 	}
 	regions := s.reaching(s.peaks, low)
-	return search(low, high, want, func(low int) int { return kernels.CountBounds(s.bounds, regions, uint16(low)) })
+	return search(low, high, want, func(low int) int { return kernels.CountBounds(s.keys, regions, uint16(low)) })
 }
 
 // regionCutoff returns a value from low to high that about want regions reach. Under Options.Apart

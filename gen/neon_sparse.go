@@ -7,7 +7,8 @@ import . "github.com/winnow/winnow/gen/a64"
 
 func init() {
 	neonFamily("sparse", func() {
-		neonAddMaxima()
+		neonAddMaxima(false)
+		neonAddMaxima(true)
 		neonPeaks()
 		neonCountBounds()
 		neonSelectBounds()
@@ -62,12 +63,23 @@ func wordTester() func(words []V, cutoff V) R {
 	}
 }
 
-func neonAddMaxima() {
-	neonBase.kernel("AddMaxima", "func(bounds []uint16, data []byte, terms []uint64, regions []uint32)",
-		"adds the terms' maxima to the bounds of each region.")
+func neonAddMaxima(squared bool) {
+	var shift V
+	if squared {
+		neonBase.kernel("AddMaximaSquares", "func(bounds, squares []uint16, data []byte, terms []uint64, regions []uint32, shift uint16)",
+			"is AddMaxima, and also adds the high half of the square of each contribution shifted left.")
+		shift = wordParam("shift")
+	} else {
+		neonBase.kernel("AddMaxima", "func(bounds []uint16, data []byte, terms []uint64, regions []uint32)",
+			"adds the terms' maxima to the bounds of each region.")
+	}
 	bounds, data, maxima, weight, bytes, products := Base("bounds"), Base("data"), Reg(), Vec(), Vecs(4), Vecs(8)
 	eachOf("regions", 4, func(region R) {
 		sums, address := wordsAt(bounds, region)
+		squares, squaresAddress := []V(nil), address
+		if squared {
+			squares, squaresAddress = wordsAt(Base("squares"), region)
+		}
 		Emit("ADD %v<<6, %v, %v", region, data, region)
 		eachOf("terms", 8, func(term R) {
 			Emit("ADD %v>>16, %v, %v", term, region, maxima)
@@ -80,8 +92,15 @@ func neonAddMaxima() {
 				Emit("VUSHLL2 $6, %v.B16, %v.H8", v, products[2*i+1])
 			}
 			subtractProducts(sums, products, weight)
+			for i, sum := range squares {
+				USHL16(products[i], products[i], shift)
+				SQDMULH16(products[i], products[i], products[i])
+				Emit("VUSRA $1, %v.H8, %v.H8", products[i], sum)
+			}
 		})
-		Store(address, sums...)
+		if Store(address, sums...); squared {
+			Store(squaresAddress, squares...)
+		}
 	})
 	Emit("RET")
 }

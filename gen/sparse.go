@@ -14,7 +14,8 @@ func init() {
 		prefetchBytes()
 		locateBlocks()
 		for _, t := range widths {
-			addMaxima(t)
+			addMaxima(t, false)
+			addMaxima(t, true)
 			peaks(t)
 			countBounds(t)
 			selectBounds(t)
@@ -111,9 +112,16 @@ func copyOf(r Register) GPVirtual {
 	return c
 }
 
-func addMaxima(t target) {
-	t.kernel("AddMaxima", "func(bounds []uint16, data []byte, terms []uint64, regions []uint32, ahead int)",
-		"adds the terms' maxima to the bounds of each region, while it fetches the region ahead places on.")
+func addMaxima(t target, squared bool) {
+	shift := XMM()
+	if squared {
+		t.kernel("AddMaximaSquares", "func(bounds, squares []uint16, data []byte, terms []uint64, regions []uint32, shift, ahead int)",
+			"is AddMaxima, and also adds the high half of the square of each contribution shifted left.")
+		VMOVQ(address("shift"), shift)
+	} else {
+		t.kernel("AddMaxima", "func(bounds []uint16, data []byte, terms []uint64, regions []uint32, ahead int)",
+			"adds the terms' maxima to the bounds of each region, while it fetches the region ahead places on.")
+	}
 	bounds, data, ahead := base("bounds"), base("data"), integer("ahead")
 	terms, termsEnd := span("terms", 8)
 	region, regionsEnd := span("regions", 4)
@@ -129,7 +137,10 @@ func addMaxima(t target) {
 		SHLQ(U8(6), later)
 		SHLQ(U8(6), now)
 		place := Mem{Base: bounds, Index: now, Scale: 2}
-		sums, term := t.loadWords(place), copyOf(terms)
+		sums, term, squares := t.loadWords(place), copyOf(terms), []VecVirtual(nil)
+		if squared {
+			squares = t.loadWords(Mem{Base: base("squares"), Index: now, Scale: 2})
+		}
 		until("term", term, termsEnd, 8, func() {
 			maxima, weight := GP64(), t.splatWord(Mem{Base: term})
 			VPSUBW(weight, zero, weight)
@@ -142,10 +153,16 @@ func addMaxima(t target) {
 				VPMOVZXBW(Mem{Base: maxima, Index: now, Scale: 1, Disp: i * t.bytes / 2}, v)
 				VPSLLW(U8(7), v, v)
 				VPMULHW(weight, v, v)
-				VPSUBW(v, sum, sum)
+				if VPSUBW(v, sum, sum); squared {
+					VPSLLW(shift, v, v)
+					VPMULHW(v, v, v)
+					VPADDW(v, squares[i], squares[i])
+				}
 			}
 		})
-		t.storeWords(sums, place)
+		if t.storeWords(sums, place); squared {
+			t.storeWords(squares, Mem{Base: base("squares"), Index: now, Scale: 2})
+		}
 	})
 	ret()
 }

@@ -71,6 +71,7 @@ var (
 	UMAXV32     = instruction("umaxv s%d, v%d.4s", 0x6eb0a800)
 	UMINV32     = instruction("uminv s%d, v%d.4s", 0x6eb1a800)
 	UQSUB16     = instruction("uqsub v%d.8h, v%d.8h, v%d.8h", 0x6e602c00)
+	USHL16      = instruction("ushl v%d.8h, v%d.8h, v%d.8h", 0x6e604400)
 	UZP16       = instruction("uzp1 v%d.8h, v%d.8h, v%d.8h", 0x4e401800)
 	UZP8        = instruction("uzp1 v%d.16b, v%d.16b, v%d.16b", 0x4e001800)
 )
