@@ -18,7 +18,7 @@ const (
 	calibrateRows = 2048
 	// A calibration runs one probe for every rowsPerProbe rows, within these limits. At the upper one, a miss
 	// rate of 0.05 is known to about 0.003.
-	rowsPerProbe, minProbes, maxProbes = 32, 192, 640
+	rowsPerProbe, minProbes, maxProbes = 16, 256, 640
 	// deepShare is one in how many probes also looks for the largest k, where each says ten times as much.
 	deepShare = 4
 	// probeRecall sets the one-bit margin: the usual one for a plan, and as wide for the true hits.

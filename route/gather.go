@@ -13,7 +13,8 @@ const batchRows = 4096
 // crowd is lanes that take regions at the same pace.
 type crowd struct {
 	lanes []*lane
-	next  int // the rank of the next span
+	next  int     // the rank of the next span
+	lead  float64 // regions taken for each of the pacing crowd's
 	// rows and eligible count those in the spans taken so far.
 	rows, eligible int
 }

@@ -35,7 +35,7 @@ const (
 	// A search aims at this share of the misses that it is allowed, because calibration is a sample
 	// and real queries differ from its probes, more so for regions than for walks. The margin is at
 	// most maxMargin of recall.
-	readCaution, walkCaution, maxMargin = 0.62, 0.66, 0.018
+	readCaution, walkCaution, maxMargin = 0.62, 0.7, 0.018
 	// The first round's clock, in regions' worth of rows.
 	firstRead, firstWalk = 2, 12
 )

@@ -211,6 +211,8 @@ func (t *traversal) chooseWalkers() {
 	if !t.walking {
 		t.pacing, t.reading = t.reading, t.pacing
 	}
+	// Lanes with a small share of the rows hold as small a share of the misses, and can stop sooner.
+	t.reading.lead = max(math.Sqrt(math.Sqrt(t.reading.share(&t.pacing)))/seedShare, 1)
 }
 
 // share is the part of the clock that the pacing crowd spends reading regions.
@@ -235,7 +237,7 @@ func (t *traversal) round(goal float64) bool {
 	if !t.walking { // regions come whole, so the round may have overshot
 		t.reach(before, float64(t.pacing.eligible))
 	}
-	behind := func() bool { return !more || float64(t.reading.next)*t.share() < float64(t.pacing.next) }
+	behind := func() bool { return !more || float64(t.reading.next) < t.reading.lead*float64(t.pacing.next) }
 	for left := len(t.reading.lanes) > 0; left && behind() && !t.meter.Cut; {
 		left = t.advance(&t.reading)
 	}
