@@ -16,9 +16,9 @@ const (
 	normElements = 9
 	// normRecall is the highest target for which it is used: it never opens the most diffuse granules.
 	normRecall = 0.99
-	// Fitted with the stopping rule: the share of a hit's bound that its key stands for, and how much
-	// faster chances fall with the key than with the bound.
-	normShare, normPower = 0.9, 1.2
+	// Fitted with the stopping rule: the share of a hit's bound that its key stands for, how much faster
+	// chances fall with the key than with the bound, and how many more misses a low target then lets go.
+	normShare, normPower, normMisses = 0.91, 1.2, 4
 )
 
 // ordering is what granules are opened by.

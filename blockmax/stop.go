@@ -83,12 +83,19 @@ func (s *Searcher) estimatedCutoff(ceiling int) int {
 			open = i + 1
 		}
 	}
-	total, _ := weigh(bands, s.fit(bands, open))
+	crowd := 0.0 // the share of the granules that reach the threshold
+	for _, b := range bands {
+		crowd += b.count / float64(s.scope.granules)
+	}
+	total, _ := weigh(bands, s.fit(bands[:open], crowd))
 	var missed, shut float64
 	for _, b := range bands[open:] {
 		missed, shut = missed+b.chance, shut+b.count
 	}
 	opened, allowed := float64(rungs[open].count), total*missScale*exp2(missPower*log2(1-s.options.Recall))
+	if s.byNorm {
+		allowed *= 1 + float64(normMisses*(1-s.options.Recall)*(1-crowd))
+	}
 	switch {
 	case !(total > 0) || lastShare*shut <= opened || len(rungs) == mostRungs:
 		return lowest
@@ -103,9 +110,9 @@ func (s *Searcher) estimatedCutoff(ceiling int) int {
 	return max(lowest, min(ceiling, s.ladder.keyAt(min(wanted, float64(estimateGrowth*opened)+1))))
 }
 
-// fit returns the power, given the bands and how many of them are open.
-func (s *Searcher) fit(bands []band, open int) float64 {
-	var hits, headroom, realHeadroom, crowd float64
+// fit returns the power, given the open bands.
+func (s *Searcher) fit(open []band, crowd float64) float64 {
+	var hits, headroom, realHeadroom float64
 	need, threshold, allowance := float64(s.need), s.judge.Threshold(), s.allowance()
 	for _, row := range s.seen {
 		if bound := s.boundOf(int(s.keys[row.place/rows.Granule])); row.score >= threshold {
@@ -116,12 +123,9 @@ func (s *Searcher) fit(bands []band, open int) float64 {
 	}
 	power := 1.0
 	for range fitRounds - 1 {
-		_, mean := weigh(bands[:open], power)
+		_, mean := weigh(open, power)
 		likeliest := (hits + priorHits) / (float64(math.Ln2*max(float64(hits*mean)-headroom, 0)) + priorHits/priorPower)
 		power = math.Sqrt(power * likeliest)
-	}
-	for _, b := range bands {
-		crowd += b.count / float64(s.scope.granules)
 	}
 	spread := min(need/s.share(0), mostSpread) / evenSpread * (1 - float64(crowdedLoss*crowd*crowd))
 	if s.byNorm {
@@ -129,7 +133,7 @@ func (s *Searcher) fit(bands []band, open int) float64 {
 	}
 	low, high := 0.0, power*spread*spread/mostTrust
 	for range fitRounds {
-		if _, mean := weigh(bands[:open], (low+high)/2); hits*mean < realHeadroom {
+		if _, mean := weigh(open, (low+high)/2); hits*mean < realHeadroom {
 			low = (low + high) / 2
 		} else {
 			high = (low + high) / 2
