@@ -168,6 +168,7 @@ func (ix *Index) Refresh() error { return ix.table.Refresh(context.Background())
 
 // Close stops merges and commits that are under way, and releases the directory. Searches that have
 // begun finish, open snapshots stay usable, and later calls return [ErrClosed]. Closing again does nothing.
+// To let merges finish first, call [Index.Settle].
 func (ix *Index) Close() error { return ix.table.Close() }
 
 // Tenant is a view of one tenant's documents: those whose tenant attribute holds its name.

@@ -35,8 +35,8 @@ type Policy struct {
 var (
 	// Busy serves while commits keep coming: a row is rewritten only when its part triples.
 	Busy = Policy{fewest: 6, gain: 2, waste: 0.25}
-	// Idle serves once they pause: it leaves nine tenths of the rows in one part.
-	Idle = Policy{fewest: 2, gain: 0.1, waste: 0.1}
+	// Idle serves once they pause: it leaves all but a sixteenth of the rows in one part.
+	Idle = Policy{fewest: 2, gain: 1.0 / 16, waste: 1.0 / 16}
 )
 
 // Next returns the parts to merge into one, holding at most maxRows live rows, or none.
