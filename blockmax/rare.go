@@ -53,7 +53,7 @@ func (s *Searcher) boundRare() {
 }
 
 // The first startBytes of a part's lists are fetched partsAhead parts before their turn.
-const partsAhead, startBytes = 2, 512
+const partsAhead, startBytes = 2, 1024
 
 func (s *Searcher) fetchRarities(part int) {
 	lists := s.listsOf(part)

@@ -13,6 +13,8 @@ const (
 	// waveGrowth is how many times more granules are open after each wave. Small waves keep nearer to
 	// the order of bounds; large ones share more cache lines.
 	waveGrowth = 8
+	// Each wave has a fixed cost in each part, so waves grow faster by one for each, up to partsGrowth.
+	partsGrowth = 16
 	// firstRegions is how many regions are expanded to learn where the first wave ends.
 	firstRegions = 24
 )
@@ -46,7 +48,7 @@ func (s *Searcher) bestFirst() {
 		}
 		s.open(s.picked[:kernels.SelectBounds(s.keys, s.reaching(s.peaks, cutoff), uint16(cutoff), uint16(ceiling), s.picked)], true)
 		s.settle()
-		ceiling, want = cutoff-1, min(want*waveGrowth, s.scope.granules)
+		ceiling, want = cutoff-1, min(want*(waveGrowth+min(len(s.parts)-1, partsGrowth)), s.scope.granules)
 	}
 }
 

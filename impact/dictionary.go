@@ -73,7 +73,7 @@ func (p *Part) PrefetchSlot(hash uint64) {
 func (p *Part) Probe(hash uint64) int {
 	at := p.probe(hash, p.home(hash))
 	if at >= 0 {
-		kernels.PrefetchBytes(p.lists[p.offset(at):][:view.CacheLine])
+		kernels.PrefetchBytes(p.lists[p.offset(at):][:headBytes+8])
 	}
 	return at
 }
