@@ -183,13 +183,27 @@ func load(ctx context.Context, ix *winnow.Index, reader *formats.Reader, options
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return winnow.Committed{}, err
 		}
-		if err := batch.Put(ctx, *doc); errors.Is(err, winnow.ErrInvalid) {
-			return winnow.Committed{}, fmt.Errorf("%s: %w", reader.Where(), err)
-		} else if err != nil {
-			return winnow.Committed{}, err
+		if err := batch.Put(ctx, *doc); err != nil {
+			return winnow.Committed{}, locate(err, reader)
 		}
 		if row%rowsPerReport == 0 {
 			shown.report("reading", row, reader.Len())
 		}
 	}
+}
+
+// locate names a refused document by its place in the files, in place of its row in the batch.
+func locate(err error, reader *formats.Reader) error {
+	refused, ok := errors.AsType[*winnow.DocumentError](err)
+	if !ok {
+		return err
+	}
+	where := reader.Where()
+	if refused.ID != "" {
+		where += fmt.Sprintf(": id %.80q", refused.ID)
+	}
+	if refused.Field != "" {
+		where += fmt.Sprintf(": field %.80q", refused.Field)
+	}
+	return fmt.Errorf("%s: %w", where, refused.Err)
 }

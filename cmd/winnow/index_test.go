@@ -50,7 +50,7 @@ func TestAFailedIndexChangesNothing(t *testing.T) {
 	}
 	before := contents(t, ".")
 	for _, dir := range []string{"ix", "new", filepath.Join("deep", "new"), "empty"} {
-		fail(t, exitFailure, "nan.fbin", "index", dir, "--dense", "nan.fbin", "--part-rows", "1")
+		fail(t, exitFailure, `nan.fbin: row 3: field "dense": value is NaN`, "index", dir, "--dense", "nan.fbin", "--part-rows", "1")
 		fail(t, exitFailure, "broken.jsonl:2", "index", dir, "--docs", "broken.jsonl")
 		fail(t, exitFailure, "queries.fbin", "index", dir, "--docs", "docs.jsonl", "--dense", "queries.fbin")
 		fail(t, exitFailure, "absent.jsonl", "index", dir, "--docs", "absent.jsonl")

@@ -79,7 +79,7 @@ func (s *searcher) addFlags(cmd *cobra.Command) {
 		q.Slack, err = parseFinite(text)
 		q.Exact = true
 		return err
-	}}, "slack", "search exactly, but skip what cannot beat the k-th score by more than `EPSILON`")
+	}}, "slack", "search exactly, but skip what cannot beat the k-th score by more than this `SHARE` of it")
 	cmd.MarkFlagsMutuallyExclusive("exact", "recall")
 	cmd.MarkFlagsMutuallyExclusive("slack", "recall")
 	flags.Var(&parsed{set: func(text string) error {
