@@ -101,7 +101,6 @@ func (t target) move(from, to Op) {
 func (t target) and(a, b, to Op) {
 	t.either(VPANDD, func(o ...Op) { VPAND(o[0], o[1], o[2]) }, a, b, to)
 }
-func (t target) or(a, b, to Op) { t.either(VPORD, func(o ...Op) { VPOR(o[0], o[1], o[2]) }, a, b, to) }
 func (t target) xor(a, b, to Op) {
 	t.either(VPXORD, func(o ...Op) { VPXOR(o[0], o[1], o[2]) }, a, b, to)
 }

@@ -10,14 +10,21 @@ var benchRegions = filled(memoryCall/RegionGranules, func(i int) uint32 { return
 func BenchmarkBounds(b *testing.B) {
 	const terms, high = 8, 0xbff0 // one word in 128 of the benchmarks' memory reaches high
 	regionsOf := func(data []byte) []uint32 { return benchRegions[:len(data)/(2*RegionGranules)] }
-	places := make([]uint32, memoryCall/2)
+	listsIn := func(data []byte) (lists [terms]Term, regions []uint32) {
+		for i := range lists {
+			lists[i] = Term(i*len(data)/terms)<<16 | 1000
+		}
+		return lists, benchRegions[:len(data)/terms/RegionGranules]
+	}
+	bounds, squares, places := halves(benchOut[:memoryCall]), halves(benchOut[memoryCall:]), make([]uint32, memoryCall/2)
 	for _, k := range []streamKernel{
 		{"AddMaxima", func(data []byte) {
-			var lists [terms]Term
-			for i := range lists {
-				lists[i] = Term(i*len(data)/terms)<<16 | 1000
-			}
-			AddMaxima(halves(benchOut), data, lists[:], benchRegions[:len(data)/terms/RegionGranules])
+			lists, regions := listsIn(data)
+			AddMaxima(bounds, data, lists[:], regions)
+		}},
+		{"AddMaximaSquares", func(data []byte) {
+			lists, regions := listsIn(data)
+			AddMaximaSquares(bounds, squares, data, lists[:], regions, 2)
 		}},
 		{"Peaks", func(data []byte) { Peaks(halves(benchOut), halves(data), regionsOf(data)) }},
 		{"CountBounds", func(data []byte) { CountBounds(halves(data), regionsOf(data), high) }},
