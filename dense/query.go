@@ -197,6 +197,26 @@ func (q *Query) Doubt(nibbles []byte, slot uint32) float32 {
 	return f.Error*q.refine.Centres[f.Centre].Reach + q.slop[f.Centre]
 }
 
+// Outside reports whether the query is farther than radius from an anchor. A direction has no place, and never is.
+func (q *Query) Outside(anchor int, radius float32) bool {
+	return q.space.Metric != Dot && q.reach[anchor] > radius
+}
+
+// Widen adds to the keys of clusters' centres, all about one anchor, what their best rows may gain
+// from a spread, taken as sigmas standard deviations in a random direction. Under a distance, spread
+// also moves rows away, so only a query from afar gains. An inner product always does.
+func (q *Query) Widen(keys, spreads []float32, anchor int, sigmas float32) {
+	gain, loss := sigmas/root(float32(q.space.Dimension)), float32(0)
+	if q.space.Metric != Dot {
+		gain, loss = gain*q.reach[anchor], 0.5
+	}
+	for i, spread := range spreads[:len(keys)] {
+		if more := spread * (gain - loss*spread); more > 0 {
+			keys[i] += more
+		}
+	}
+}
+
 // BallCeiling bounds the keys of all points within radius of one whose key is at most key: by
 // Cauchy-Schwarz for an inner product, and by the triangle inequality for a distance.
 func (q *Query) BallCeiling(key, radius float32) float32 {

@@ -127,6 +127,20 @@ func (s *Space) Blend(vectors [][]float32) []float32 {
 	return vek32.FromFloat64(sum)
 }
 
+// Stranger draws a vector that owes nothing to the data: any direction alike, and under L2 at
+// the usual distance from the mean.
+func (s *Space) Stranger(random *rand.Rand) []float32 {
+	v := make([]float32, s.Dimension)
+	for d := range v {
+		x := random.NormFloat64()
+		if s.Metric == L2 {
+			x = s.mean[d] + x/(s.scale*math.Sqrt(float64(s.Dimension)))
+		}
+		v[d] = float32(x)
+	}
+	return v
+}
+
 // unit is the factor that normalises v where the metric ignores length.
 func (s *Space) unit(v []float32) float64 {
 	if s.Metric == Cosine {

@@ -21,6 +21,10 @@ const (
 	rowsPerProbe, minProbes, maxProbes = 16, 256, 640
 	// deepShare is one in how many probes also looks for the largest k, where each says ten times as much.
 	deepShare = 4
+	// One more probe for every strangerShare is unlike any row. Their misses count at strangerWeight
+	// and only up to strangerMiss: they protect the default recall and higher ones from queries that
+	// the rows do not foretell, and leave lower recalls as fast as the blends allow.
+	strangerShare, strangerWeight, strangerMiss = 3, 0.8, 0.045
 	// probeRecall sets the one-bit margin: the usual one for a plan, and as wide for the true hits.
 	probeRecall = 0.95
 )
@@ -84,19 +88,37 @@ func calibrate(ctx context.Context, crew work.Crew, f *Field, plan string, vecto
 	if f.Len() < calibrateRows {
 		return uncalibrated, nil
 	}
-	probers := make([]prober, crew.Size())
 	probes := min(max(f.Len()/rowsPerProbe, minProbes), maxProbes)
+	c, err := measure(ctx, crew, f, plan, probes, func(probe int, random *rand.Rand) (v []float32, hidden []uint32) {
+		var parents [][]float32
+		for range blends[plan][probe/deepShare%len(blends[plan])] {
+			slot := uint32(random.IntN(f.Len()))
+			hidden, parents = append(hidden, slot), append(parents, vector(slot))
+		}
+		return f.model.space.Blend(parents), hidden
+	})
+	if err != nil {
+		return c, err
+	}
+	strangers, err := measure(ctx, crew, f, plan, probes/strangerShare, func(_ int, random *rand.Rand) ([]float32, []uint32) {
+		return f.model.space.Stranger(random), nil
+	})
+	for k := range c {
+		for i := range c[k] {
+			c[k][i] = max(c[k][i], min(strangers[k][i]*strangerWeight, strangerMiss))
+		}
+	}
+	return c, err
+}
+
+// measure runs probes, each a vector and the rows to hide from it.
+func measure(ctx context.Context, crew work.Crew, f *Field, plan string, probes int, draw func(int, *rand.Rand) ([]float32, []uint32)) (calibration, error) {
+	probers := make([]prober, crew.Size())
 	err := crew.Split(ctx, "calibrating recall", probes, 8, func(worker, lo, hi int) {
 		p := &probers[worker]
 		for probe := lo; probe < hi; probe++ {
-			random := rand.New(rand.NewPCG(uint64(probe), f.Slots))
-			p.rehearsal.hidden = p.rehearsal.hidden[:0]
-			var parents [][]float32
-			for range blends[plan][probe/deepShare%len(blends[plan])] {
-				slot := uint32(random.IntN(f.Len()))
-				p.rehearsal.hidden, parents = append(p.rehearsal.hidden, slot), append(parents, vector(slot))
-			}
-			if v := f.model.space.Blend(parents); f.model.Spec().CheckQuery(v) == nil {
+			var v []float32
+			if v, p.rehearsal.hidden = draw(probe, rand.New(rand.NewPCG(uint64(probe), f.Slots))); f.model.Spec().CheckQuery(v) == nil {
 				p.probe(ctx, f, plan, v, probe%deepShare == 0)
 			}
 		}

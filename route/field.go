@@ -98,6 +98,13 @@ func (f *Field) Vector(row uint32, buf []float32) []float32 { return f.vectors.R
 
 func (f *Field) loose() bool { return f.starts == nil }
 
+// stray reports whether a small part's rows lie so far from their centres that regions say little
+// about them. A large one makes the model drift, and is rewritten under a new one.
+func (f *Field) stray() bool {
+	const rows, distortion = 20_000, 2
+	return f.Slots <= rows && f.Distortion > distortion*f.model.Distortion+driftFloor
+}
+
 func (f *Field) leads() bool { return f.slotOf == nil }
 
 func (f *Field) slot(row uint32) uint32 {

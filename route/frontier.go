@@ -3,6 +3,7 @@ package route
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/winnow/winnow/internal/rows"
 )
@@ -15,6 +16,10 @@ const (
 	// thinRows is the mean of eligible rows a region below which ranking a branch's regions costs
 	// more than reading them all.
 	thinRows = 4
+	// The best of a region's rows, or of a branch's, lies about this many standard deviations above their mean.
+	regionSigmas, branchSigmas = 2.2, 3.3
+	// siftSpread is how many times its widest region a branch may spread and still be ranked by one-bit codes.
+	siftSpread = 1.5
 	// A handful is one in handfulShare of the regions taken so far, once that makes minHandful.
 	handfulShare, minHandful = 6, 5
 )
@@ -32,8 +37,9 @@ const wholeBranch = 1 << 31
 // frontier gives a model's regions best first. It ranks a branch's regions only when the search
 // is about to need them, so its work follows the regions taken and not the size of the table.
 type frontier struct {
-	branches queue
-	queue    queue
+	branches   queue
+	priorities []float32 // of the branches
+	queue      queue
 	// Beside queue.keys: each entry's region, or wholeBranch plus its branch, and its centre's key.
 	regions []uint32
 	centres []float32
@@ -46,12 +52,12 @@ func (t *traversal) startFrontier() {
 	f.branches.reset()
 	f.queue.reset()
 	f.regions, f.centres, f.taken, f.ranked = f.regions[:0], f.centres[:0], f.taken[:0], -int(math.Pow(float64(t.model.Regions()), rankedPower))
-	f.branches.keys = append(f.branches.keys, t.vector.AnchorKeys...)
-	if t.hybrid() {
-		for b := range f.branches.keys {
-			f.branches.keys[b] += t.branchLift(b)
-		}
+	f.priorities = append(f.priorities[:0], t.vector.AnchorKeys...)
+	for b := range f.priorities {
+		t.vector.Widen(f.priorities[b:b+1], t.model.branchSpreads[b:], b, branchSigmas)
+		f.priorities[b] += t.branchLift(b)
 	}
+	f.branches.keys = append(f.branches.keys, f.priorities...)
 }
 
 // spanAt returns the span of the given rank, or false if there are no more.
@@ -101,7 +107,7 @@ func (t *traversal) queueBranch(b int) {
 		case count == 0:
 			return
 		case count <= thinRows*int(hi-lo):
-			f.queue.keys = append(f.queue.keys, t.vector.AnchorKeys[b]+t.branchLift(b))
+			f.queue.keys = append(f.queue.keys, f.priorities[b])
 			f.regions, f.centres = append(f.regions, wholeBranch+uint32(b)), append(f.centres, t.vector.AnchorCeiling(b))
 			f.ranked += lookahead
 			return
@@ -110,7 +116,9 @@ func (t *traversal) queueBranch(b int) {
 	t.ids = appendRun(t.ids[:0], lo, int(hi-lo))
 	var keys []float32
 	f.queue.keys, keys = extend(f.queue.keys, len(t.ids))
-	if t.exact {
+	// A one-bit code errs by a share of the centre's distance from its branch. That must be small
+	// beside the spread of the region's own rows, or it would scramble the order.
+	if t.exact || m.branchSpreads[b] > siftSpread*slices.Max(m.spreads[lo:hi]) {
 		t.vector.Refine(m.nibbles, t.ids, keys)
 		t.meter.Bytes += int64(len(t.ids) * m.space.NibbleBytes())
 	} else {
@@ -124,6 +132,7 @@ func (t *traversal) queueBranch(b int) {
 	for i, hope := range m.hopes[lo:hi] {
 		keys[i] += hope
 	}
+	t.vector.Widen(keys, m.spreads[lo:hi], b, regionSigmas)
 	f.ranked += len(t.ids)
 	t.meter.Summaries += len(t.ids)
 }

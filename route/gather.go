@@ -47,7 +47,7 @@ func (t *traversal) advance(c *crowd) bool {
 		if first == end {
 			continue
 		}
-		ceiling := t.denseHope()
+		ceiling := max(t.denseHope(), s.key)
 		if t.exact {
 			ceiling = t.ballCeiling(l, s)
 		}
@@ -75,7 +75,7 @@ func (t *traversal) ballCeiling(l *lane, s span) float32 {
 // gather queues the eligible slots from first up to end, whose dense keys are at most ceiling,
 // and returns how many there are.
 func (t *traversal) gather(l *lane, first, end uint32, ceiling float32) (eligible int) {
-	if ceiling < t.cut && !t.hybrid() {
+	if t.exact && ceiling < t.cut && !t.hybrid() {
 		return 0
 	}
 	filtered := l.eligible != nil && !l.late

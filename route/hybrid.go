@@ -19,7 +19,7 @@ func (s *Searcher) bonusUnit(q *dense.Query) float64 {
 }
 
 // denseHope is the best dense key expected of a row not yet seen, in an approximate search: the
-// best seen so far. A row whose bonus would not reach the cut even with that is passed over.
+// best seen so far, unless its region's centre does better. A row whose bonus would not reach the cut even with that is passed over.
 func (t *traversal) denseHope() float32 {
 	if t.exact || t.denseBest == lowest {
 		return float32(math.Inf(1))

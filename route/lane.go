@@ -19,6 +19,7 @@ type lane struct {
 	eligible rows.Eligible
 	masks    []uint64
 	bounds   []uint16 // the sparse legs' bound on each granule
+	routed   bool     // read by region, and not whole
 	// late has the filter tested only on rows that make the cut.
 	late, walks bool
 	walk        hnsw.Walk

@@ -17,6 +17,8 @@ const (
 	growthLimit = 2
 	// driftLimit is how many times its trained distortion a table may reach before its centres no longer fit.
 	driftLimit = 1.5
+	// driftFloor is distortion too small to count: points have about unit length, so it is 1% of the table's variance.
+	driftFloor = 0.01
 	// fewRows is the size below which a table is one region, since a scan beats any routing.
 	fewRows = 512
 )
@@ -30,6 +32,8 @@ type Model struct {
 	centres        dense.Points
 	signs, nibbles []byte    // the centres' records
 	hopes          []float32 // what each region's priority adds to its centre's key: see measureHopes
+	// spreads and branchSpreads are the root mean square distances of rows from their centres.
+	spreads, branchSpreads []float32
 }
 
 type modelHeader struct {
@@ -62,8 +66,7 @@ func (m *Model) Drifted(fields []*Field) bool {
 			sum, vectors = sum+f.Distortion*float64(f.Len()), vectors+float64(f.Len())
 		}
 	}
-	// Points have about unit length, so the small term is 1% of the table's own variance.
-	return vectors >= fewRows && sum/vectors > driftLimit*m.Distortion+0.01
+	return vectors >= fewRows && sum/vectors > driftLimit*m.Distortion+driftFloor
 }
 
 // Write stores the model.
@@ -75,6 +78,8 @@ func (m *Model) Write(w section.Writer) {
 	section.Put(w, dense.SignsSection, m.signs)
 	section.Put(w, dense.NibblesSection, m.nibbles)
 	section.Put(w, "hopes", m.hopes)
+	section.Put(w, "spreads", m.spreads)
+	section.Put(w, "branch-spreads", m.branchSpreads)
 }
 
 // OpenModel reads a stored model, and keeps pointing into r.
@@ -84,16 +89,19 @@ func OpenModel(r section.Reader) (*Model, error) {
 		return nil, err
 	}
 	m := &Model{
-		space:    space,
-		branches: space.Anchors(),
-		firsts:   section.Get[uint32](r, "firsts"),
-		centres:  dense.Points{Width: space.Width(), Halves: section.Get[uint16](r, "centres")},
-		signs:    r.Section(dense.SignsSection),
-		nibbles:  r.Section(dense.NibblesSection),
-		hopes:    section.Get[float32](r, "hopes"),
+		space:         space,
+		branches:      space.Anchors(),
+		firsts:        section.Get[uint32](r, "firsts"),
+		centres:       dense.Points{Width: space.Width(), Halves: section.Get[uint16](r, "centres")},
+		signs:         r.Section(dense.SignsSection),
+		nibbles:       r.Section(dense.NibblesSection),
+		hopes:         section.Get[float32](r, "hopes"),
+		spreads:       section.Get[float32](r, "spreads"),
+		branchSpreads: section.Get[float32](r, "branch-spreads"),
 	}
 	headers, n := section.Get[modelHeader](r, "model"), len(m.hopes)
 	if len(headers) != 1 || len(m.firsts) != m.branches.Len()+1 || !cuts(m.firsts, n) || n == 0 ||
+		len(m.spreads) != n || len(m.branchSpreads) != m.branches.Len() ||
 		m.centres.Len() != n || len(m.signs)/space.SignBytes() != n || len(m.nibbles)/space.NibbleBytes() != n {
 		return nil, section.Damaged("region model")
 	}

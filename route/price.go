@@ -172,7 +172,8 @@ func (t *traversal) admit(b *batch) {
 			stretches = stretches[1:]
 		}
 		c := candidate{ceiling: b.keys[place], slot: b.slots[place], lane: stretches[0].lane}
-		if stops && c.ceiling > t.evidence.least {
+		// Copies of a vector lie together and price alike. They are one piece of evidence.
+		if c.lane.routed && c.ceiling > t.evidence.least && stops && (place == 0 || c.ceiling != b.keys[place-1]) {
 			t.evidence.add(c.ceiling, t.found)
 		}
 		if c.ceiling < t.cut {

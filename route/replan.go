@@ -5,6 +5,8 @@ import "github.com/winnow/winnow/kernels"
 const (
 	// probeRegions of the best regions, and probeSlots of each, are tested to see whether a walk would pay.
 	probeRegions, probeSlots = 6, 16
+	// outsideSpreads is how far from its nearest branch, in that branch's spreads, a query is still among the rows.
+	outsideSpreads = 1.8
 	// farShare is the share of the eligible rows that regions must give when few lie near the
 	// query: far away, one region is much like the next.
 	farShare = 0.4
@@ -15,17 +17,24 @@ func (t *traversal) judgeDensity() {
 	t.sparsely = t.report.Counted && t.report.Eligible < t.rows/4 && t.query.Plan != Postfilter
 }
 
-// reconsiderPlan looks at where the eligible rows lie, which their count does not tell.
+// reconsiderPlan looks at where the query and the eligible rows lie, which no count tells.
 func (t *traversal) reconsiderPlan() {
 	r := &t.report
-	if t.query.Plan != "" || t.exact || t.walkingPlan() == Graph {
+	if t.query.Plan != "" || t.exact {
 		return
 	}
-	switch far := t.farFromEligible(); {
+	nearest := kernels.ArgMax(t.vector.AnchorKeys)
+	switch far := t.farFromEligible(nearest); {
 	case far && farShare*(t.rowCost()+t.regionCost()) > t.rowCost():
 		r.Plan, r.Reason = Enumerate, "the eligible rows lie far from the query, where regions would spare few"
+		for _, l := range t.routed {
+			l.routed = false
+		}
 		t.routed = t.routed[:0]
 	case !t.canWalk():
+	case t.vector.Outside(nearest, outsideSpreads*t.model.branchSpreads[nearest]):
+		r.Plan, r.Reason = Regions, "the query lies outside the data, where edges between rows are a poor guide"
+	case t.walkingPlan() == Graph:
 	case !far && t.nearDensity() >= walkDensity:
 		if r.Plan == Regions {
 			r.Plan, r.Reason = Postfilter, "many of the rows nearest the query are eligible"
@@ -35,12 +44,11 @@ func (t *traversal) reconsiderPlan() {
 	}
 }
 
-// farFromEligible reports whether the nearest branch has under a quarter of its share of a scarce filter's rows.
-func (t *traversal) farFromEligible() bool {
+// farFromEligible reports whether the nearest branch, b, has under a quarter of its share of a scarce filter's rows.
+func (t *traversal) farFromEligible(b int) bool {
 	if !t.sparsely {
 		return false
 	}
-	b := kernels.ArgMax(t.vector.AnchorKeys)
 	lo, hi := t.model.firsts[b], t.model.firsts[b+1]
 	quarter := int(float64(t.report.Eligible) * float64(hi-lo) / float64(4*t.model.Regions()))
 	return t.eligibleIn(lo, hi, quarter) <= quarter

@@ -2,6 +2,7 @@ package route
 
 import (
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -168,6 +169,36 @@ func TestPlanThatCannotAnswerIsRefused(t *testing.T) {
 		q := Query{Rows: []int{10}, Eligible: []rows.Eligible{nil}, Dense: []DenseLeg{{Vector: tb.docs[0], Weight: 1, Fields: tb.fields}}, Options: options}
 		if _, err := tb.searcher.Search(&q, &tb.top, &tb.meter); !errors.Is(err, ErrPlan) {
 			t.Errorf("%+v: got %v", options, err)
+		}
+	}
+}
+
+// None of these queries is like a stored row, or like a blend of them.
+func TestDefaultRecallOnAwkwardData(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds three graphs")
+	}
+	const n, dimension = 6000, 32
+	r := rand.New(rand.NewPCG(14, 14))
+	draw := func(n int, spread float64, around vectors) vectors {
+		v := make(vectors, n)
+		for i := range v {
+			v[i] = slices.Clone(around[r.IntN(len(around))])
+			for d := range v[i] {
+				v[i][d] += float32(spread * r.NormFloat64())
+			}
+		}
+		return v
+	}
+	zero, offset := vectors{make([]float32, dimension)}, vectors{slices.Repeat([]float32{100}, dimension)}
+	queries := draw(200, 1.5, zero)
+	for name, tb := range map[string]*table{
+		"tight clusters":    newTable(t, dense.L2, draw(n, 0.02, draw(20, 1, zero))),
+		"many copies":       newTable(t, dense.Cosine, draw(n, 0, draw(150, 1, zero))),
+		"rows off the axis": newTable(t, dense.Dot, draw(n, 1, offset)),
+	} {
+		if got := tb.recall(queries, tb.truths(queries, ask{k: 10}), ask{Options: using("", 0.95), k: 10}); got < 0.93 {
+			t.Errorf("%s: recall %.3f", name, got)
 		}
 	}
 }

@@ -20,12 +20,15 @@ const (
 	baseSigmas = 2.1
 	// curvePoints patiences are measured, from 1 up, each curveStep times the last.
 	curvePoints, curveStep = 48, 1.07
-	// Calibration may find that one round is enough, but only for queries like its own. Every search
-	// takes a second round, and one that turns rows away waits for its finds to slow: at a steady
-	// rate of finds, the clock is twice their mean time.
-	leastPatience, filteredPatience = 1.5, 2.3
-	// hybridPatience allows for sparse bounds, which order regions less well than centres do.
-	hybridPatience = 1.2
+	// Calibration may find that little patience is needed, but only for queries like its own. At a
+	// steady rate of finds the clock is twice their mean time, so patience has a floor that passes 2
+	// as the recall rises: leastPatience up to 0.8, then floorSlope more for each e-fold fewer misses.
+	leastPatience, floorSlope, mostFloor = 1.5, 1.2, 4
+	// filteredPatience is the floor when rows are being turned away.
+	filteredPatience = 2.3
+	// hybridPatience is the share of the uncalibrated patience that a hybrid search needs at least:
+	// sparse bounds may order regions far worse than centres do.
+	hybridPatience = 0.8
 	// trustedMiss is the least miss rate that the calibration sample can measure. Below it the
 	// patience grows as the miss rate to the power -tailPower.
 	trustedMiss, tailPower = 0.01, 0.7
@@ -85,7 +88,7 @@ func (t *traversal) choosePatience() {
 		t.patience = t.model.reading.patience(t.wanted, miss(readCaution))
 	}
 	if t.hybrid() {
-		t.patience *= hybridPatience
+		t.patience = max(t.patience, hybridPatience*uncalibrated.patience(t.wanted, miss(readCaution)))
 	}
 	if t.walking {
 		var sum, slots float64
@@ -95,7 +98,8 @@ func (t *traversal) choosePatience() {
 		// Parts that are only read count by their share of the rows.
 		t.patience += (sum/slots - t.patience) * t.pacing.share(&t.reading)
 	}
-	if t.patience = max(t.patience, leastPatience); t.report.Eligible < t.rows || !t.report.Counted || !t.top.Plain() {
+	floor := leastPatience + floorSlope*math.Log(max(0.2/allowed, 1))
+	if t.patience = max(t.patience, min(floor, mostFloor)); t.report.Eligible < t.rows || !t.report.Counted || !t.top.Plain() {
 		t.patience = max(t.patience, filteredPatience)
 	}
 }
@@ -128,5 +132,5 @@ func (t *traversal) enough() bool {
 	case !t.top.Plain(): // refusals have deepened the search
 		t.choosePatience()
 	}
-	return t.clock >= t.patience*t.evidence.meanFound()
+	return t.clock >= t.patience*max(t.evidence.meanFound(), firstFound*t.firstGoal())
 }

@@ -165,12 +165,12 @@ func (t *trainer) assignBranches(n int) {
 	})
 }
 
-// recentre moves each centre to the mean of the points that it owns, and returns the sums of their squared distances.
+// recentre moves each centre to the mean of the points that it owns, and returns their root mean square distances from it.
 func (t *trainer) recentre(centres dense.Points) []float32 {
 	starts, members := bucket(t.owners, centres.Len())
-	squares := make([]float32, centres.Len())
+	spreads := make([]float32, centres.Len())
 	if t.err != nil {
-		return squares
+		return spreads
 	}
 	t.err = t.crew.Split(t.ctx, "", centres.Len(), 16, func(_, lo, hi int) {
 		var point, old []float32
@@ -187,14 +187,15 @@ func (t *trainer) recentre(centres dense.Points) []float32 {
 				point = t.sample.Get(int(i), point)
 				vek32.Sub_Inplace(point, old)
 				vek32.Add_Inplace(sum, point)
-				squares[c] += vek32.Dot(point, point)
+				spreads[c] += vek32.Dot(point, point) / float32(len(own))
 			}
+			spreads[c] = root(spreads[c])
 			vek32.DivNumber_Inplace(sum, float32(len(own)))
 			vek32.Add_Inplace(sum, old)
 			centres.Set(c, sum)
 		}
 	})
-	return squares
+	return spreads
 }
 
 func (t *trainer) trainBranches(count int) {
@@ -211,6 +212,7 @@ func (t *trainer) trainBranches(count int) {
 func (t *trainer) trainRegions(count int) {
 	m, n := t.model, t.sample.Len()
 	t.assignBranches(n)
+	m.branchSpreads = t.recentre(m.branches)
 	starts, members := bucket(t.owners, m.branches.Len())
 	m.centres, m.firsts = dense.Points{Width: t.sample.Width}, []uint32{0}
 	for b := range m.branches.Len() {
@@ -223,19 +225,18 @@ func (t *trainer) trainRegions(count int) {
 		}
 		m.firsts = append(m.firsts, uint32(m.centres.Len()))
 	}
-	var squares []float32
 	for round := range regionRounds {
 		t.assign(n, func(l *locator, points dense.Points) *dense.Finder {
 			l.locate(m, points, trainWidth, 1)
 			return &l.regions
 		})
-		squares = t.recentre(m.centres)
+		m.spreads = t.recentre(m.centres)
 		if t.crew.Progress != nil {
 			t.crew.Progress("training regions", round+1, regionRounds)
 		}
 	}
-	for _, square := range squares {
-		m.Distortion += float64(square) / float64(n)
+	for _, owner := range t.owners {
+		m.Distortion += float64(m.spreads[owner]*m.spreads[owner]) / float64(n)
 	}
 }
 

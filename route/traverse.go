@@ -10,10 +10,8 @@ import (
 	"github.com/winnow/winnow/internal/rows"
 )
 
-const (
-	// A walk that does as well as reading n rows of regions reads seedShare*n and expands walkRate*n nodes.
-	seedShare, walkRate = 0.22, 0.0045
-)
+// A walk that does as well as reading n rows of regions reads seedShare*n and expands walkRate*n nodes.
+const seedShare, walkRate = 0.22, 0.0045
 
 // traversal is one best-first search of the parts that share a model. It goes in rounds on a
 // clock that counts eligible rows' worth of effort, and after each asks whether that was enough.
@@ -24,7 +22,7 @@ type traversal struct {
 	weight float64
 
 	spare         []*lane
-	lanes, routed []*lane // routed lanes have regions
+	lanes, routed []*lane
 	// The pacing crowd is the one that walks, if any does; the others must read further.
 	pacing, reading crowd
 	frontier        frontier
@@ -140,9 +138,9 @@ func (t *traversal) search(lanes []*lane) {
 		return
 	}
 	t.start(lanes)
-	// Loose parts, and all parts when there is nothing to gain by routing, are read whole.
+	// Loose and stray parts, and all parts when there is nothing to gain by routing, are read whole.
 	for _, l := range lanes {
-		if !t.routes(l) {
+		if !l.routed {
 			t.gather(l, 0, uint32(l.field.Len()), t.denseHope())
 		}
 	}
@@ -160,7 +158,8 @@ func (t *traversal) search(lanes []*lane) {
 func (t *traversal) start(lanes []*lane) {
 	t.lanes, t.routed = lanes, t.routed[:0]
 	for _, l := range lanes {
-		if t.routes(l) {
+		whole := l.field.loose() || l.field.stray() || t.report.Plan == Enumerate || t.report.Plan == Scan
+		if l.routed = !whole; l.routed {
 			t.routed = append(t.routed, l)
 		}
 	}
@@ -182,10 +181,6 @@ func (t *traversal) start(lanes []*lane) {
 	if !t.exact && t.rehearsal == nil {
 		t.choosePatience()
 	}
-}
-
-func (t *traversal) routes(l *lane) bool {
-	return !l.field.loose() && t.report.Plan != Enumerate && t.report.Plan != Scan
 }
 
 func (t *traversal) chooseWalkers() {
@@ -244,6 +239,8 @@ func (t *traversal) round(goal float64) bool {
 	t.price()
 	if t.walking && more {
 		t.walkUntil(goal)
+		// Regions and steps come whole. The clock counts the effort made, so that every round makes some.
+		t.clock = max(goal, min(float64(t.pacing.eligible)/seedShare, float64(t.expanded)/walkRate))
 	}
 	return more && !t.meter.Spent()
 }
