@@ -202,16 +202,26 @@ func (q *Query) Outside(anchor int, radius float32) bool {
 	return q.space.Metric != Dot && q.reach[anchor] > radius
 }
 
-// Widen adds to the keys of clusters' centres, all about one anchor, what their best rows may gain
-// from a spread, taken as sigmas standard deviations in a random direction. Under a distance, spread
-// also moves rows away, so only a query from afar gains. An inner product always does.
-func (q *Query) Widen(keys, spreads []float32, anchor int, sigmas float32) {
-	gain, loss := sigmas/root(float32(q.space.Dimension)), float32(0)
-	if q.space.Metric != Dot {
-		gain, loss = gain*q.reach[anchor], 0.5
+// Gain is what the spread of a cluster adds to its centre's key, for a row that lies sigmas standard
+// deviations towards the query in a random direction. Under a distance, spread also moves rows away.
+type Gain struct{ linear, square float32 }
+
+// Gain returns the gain for clusters about an anchor.
+func (q *Query) Gain(anchor int, sigmas float32) Gain {
+	linear := sigmas / root(float32(q.space.Dimension))
+	if q.space.Metric == Dot {
+		return Gain{linear: linear}
 	}
+	return Gain{linear * q.reach[anchor], -0.5}
+}
+
+// Of returns the gain, which may be negative, for one spread.
+func (g Gain) Of(spread float32) float32 { return spread * (g.linear + g.square*spread) }
+
+// Widen adds to each key its cluster's gain, where that is positive.
+func (g Gain) Widen(keys, spreads []float32) {
 	for i, spread := range spreads[:len(keys)] {
-		if more := spread * (gain - loss*spread); more > 0 {
+		if more := g.Of(spread); more > 0 {
 			keys[i] += more
 		}
 	}

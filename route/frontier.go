@@ -18,6 +18,8 @@ const (
 	thinRows = 4
 	// The best of a region's rows, or of a branch's, lies about this many standard deviations above their mean.
 	regionSigmas, branchSigmas = 2.2, 3.3
+	// ceilingSigmas is how far above it a hybrid search allows a region's rows to lie.
+	ceilingSigmas = 4
 	// siftSpread is how many times its widest region a branch may spread and still be ranked by one-bit codes.
 	siftSpread = 1.5
 	// A handful is one in handfulShare of the regions taken so far, once that makes minHandful.
@@ -27,7 +29,7 @@ const (
 // span is a run of regions taken together: one, or all those of a thin branch.
 type span struct {
 	lo, hi uint32
-	// key is the centre's: an estimate, or a ceiling in an exact search.
+	// key is the centre's ceiling in an exact search, and what its rows may reach in a hybrid one.
 	key   float32
 	whole bool // a branch
 }
@@ -37,14 +39,15 @@ const wholeBranch = 1 << 31
 // frontier gives a model's regions best first. It ranks a branch's regions only when the search
 // is about to need them, so its work follows the regions taken and not the size of the table.
 type frontier struct {
-	branches   queue
-	priorities []float32 // of the branches
-	queue      queue
+	branches          queue
+	priorities, lifts []float32 // of the branches
+	queue             queue
 	// Beside queue.keys: each entry's region, or wholeBranch plus its branch, and its centre's key.
-	regions []uint32
-	centres []float32
-	taken   []span
-	ranked  int // regions, less the first number
+	regions   []uint32
+	centres   []float32
+	prospects []float32 // in a hybrid query, the likely key of its best row, with the best sparse bound
+	taken     []span
+	ranked    int // regions, less the first number
 }
 
 func (t *traversal) startFrontier() {
@@ -52,10 +55,12 @@ func (t *traversal) startFrontier() {
 	f.branches.reset()
 	f.queue.reset()
 	f.regions, f.centres, f.taken, f.ranked = f.regions[:0], f.centres[:0], f.taken[:0], -int(math.Pow(float64(t.model.Regions()), rankedPower))
+	f.prospects, f.lifts = f.prospects[:0], f.lifts[:0]
 	f.priorities = append(f.priorities[:0], t.vector.AnchorKeys...)
 	for b := range f.priorities {
-		t.vector.Widen(f.priorities[b:b+1], t.model.branchSpreads[b:], b, branchSigmas)
-		f.priorities[b] += t.branchLift(b)
+		t.vector.Gain(b, branchSigmas).Widen(f.priorities[b:b+1], t.model.branchSpreads[b:])
+		f.lifts = append(f.lifts, t.branchLift(b))
+		f.priorities[b] += f.lifts[b]
 	}
 	f.branches.keys = append(f.branches.keys, f.priorities...)
 }
@@ -77,14 +82,20 @@ func (t *traversal) spanAt(rank int) (span, bool) {
 			return span{}, false
 		}
 		for _, place := range places {
-			s := span{lo: f.regions[place], hi: f.regions[place] + 1, key: f.centres[place]}
-			if b := s.lo - wholeBranch; s.lo >= wholeBranch {
-				s.lo, s.hi, s.whole = t.model.firsts[b], t.model.firsts[b+1], true
-			}
-			f.taken = append(f.taken, s)
+			t.takeSpan(place)
 		}
 	}
 	return f.taken[rank], true
+}
+
+// takeSpan puts an entry that has left the queue next in line.
+func (t *traversal) takeSpan(place uint32) {
+	f := &t.frontier
+	s := span{lo: f.regions[place], hi: f.regions[place] + 1, key: f.centres[place]}
+	if b := s.lo - wholeBranch; s.lo >= wholeBranch {
+		s.lo, s.hi, s.whole = t.model.firsts[b], t.model.firsts[b+1], true
+	}
+	f.taken = append(f.taken, s)
 }
 
 // openBranch queues the next branch's regions, and reports whether there was one.
@@ -99,7 +110,7 @@ func (t *traversal) openBranch() bool {
 func (t *traversal) queueBranch(b int) {
 	f, m := &t.frontier, t.model
 	lo, hi := m.firsts[b], m.firsts[b+1]
-	if t.exact && t.branchCeiling(b)+t.branchLift(b) < t.cut {
+	if t.exact && t.branchCeiling(b)+f.lifts[b] < t.cut {
 		return
 	}
 	if t.sparsely {
@@ -109,6 +120,7 @@ func (t *traversal) queueBranch(b int) {
 		case count <= thinRows*int(hi-lo):
 			f.queue.keys = append(f.queue.keys, f.priorities[b])
 			f.regions, f.centres = append(f.regions, wholeBranch+uint32(b)), append(f.centres, t.vector.AnchorCeiling(b))
+			f.prospects = append(f.prospects, t.branchProspect(b))
 			f.ranked += lookahead
 			return
 		}
@@ -126,13 +138,20 @@ func (t *traversal) queueBranch(b int) {
 		t.meter.Bytes += int64(len(t.ids) * m.space.SignBytes())
 	}
 	f.regions, f.centres = append(f.regions, t.ids...), append(f.centres, keys...)
+	if t.hybrid() && !t.exact {
+		t.vector.Gain(b, ceilingSigmas).Widen(f.centres[len(f.centres)-len(keys):], m.spreads[lo:hi])
+	}
+	gain := t.vector.Gain(b, regionSigmas)
 	if t.hybrid() {
 		t.liftRegions(lo, keys)
+		for i, key := range keys {
+			f.prospects = append(f.prospects, key+gain.Of(m.spreads[lo:hi][i]))
+		}
 	}
 	for i, hope := range m.hopes[lo:hi] {
 		keys[i] += hope
 	}
-	t.vector.Widen(keys, m.spreads[lo:hi], b, regionSigmas)
+	gain.Widen(keys, m.spreads[lo:hi])
 	f.ranked += len(t.ids)
 	t.meter.Summaries += len(t.ids)
 }

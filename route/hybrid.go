@@ -83,6 +83,33 @@ func (t *traversal) liftRegions(lo uint32, keys []float32) {
 	}
 }
 
+// branchProspect is the likely key of a branch's best row, given the branch's best sparse bound.
+func (t *traversal) branchProspect(b int) float32 {
+	return t.vector.AnchorKeys[b] + t.vector.Gain(b, branchSigmas).Of(t.model.branchSpreads[b]) + t.frontier.lifts[b]
+}
+
+// sweep reads, after the stopping rule is content, every region whose likely best row would
+// make the cut on its sparse bound. Hits that the sparse legs carry can lie long after the dense ones.
+func (t *traversal) sweep() {
+	f := &t.frontier
+	for b, priority := range f.branches.keys {
+		if priority != lowest && t.branchProspect(b) >= t.cut {
+			f.branches.keys[b] = lowest
+			t.queueBranch(b)
+		}
+	}
+	t.picks = reaching(t.picks, f.prospects, t.cut)
+	for _, place := range t.picks {
+		if f.queue.keys[place] != lowest {
+			f.queue.keys[place] = lowest
+			t.takeSpan(place)
+		}
+	}
+	for more := true; more && t.pacing.next < len(f.taken) && !t.meter.Cut; {
+		more = t.advance(&t.pacing)
+	}
+}
+
 // pickByBonus turns a lane's queued granules into the slots whose sparse score leaves them a
 // chance, and appends each one's sparse bound, as a key, to the batch.
 func (t *traversal) pickByBonus(l *lane) {

@@ -159,7 +159,8 @@ func (t *traversal) refine(places []uint32) {
 // admit moves the rows of a finely priced batch that make the cut into the pool.
 func (t *traversal) admit(b *batch) {
 	stretches, held, level := b.stretches, len(t.pool), t.cut
-	stops := !t.exact && len(t.routed) > 0 // otherwise there is no stopping rule to feed
+	// If the collector may refuse rows, the stopping rule hears only of those that it takes.
+	stops := !t.exact && len(t.routed) > 0 && t.top.Plain()
 	if stops {
 		level = min(level, t.evidence.least)
 	}
@@ -172,15 +173,14 @@ func (t *traversal) admit(b *batch) {
 			stretches = stretches[1:]
 		}
 		c := candidate{ceiling: b.keys[place], slot: b.slots[place], lane: stretches[0].lane}
+		if c.lane.late && !c.lane.Has(c.slot) {
+			continue
+		}
 		// Copies of a vector lie together and price alike. They are one piece of evidence.
 		if c.lane.routed && c.ceiling > t.evidence.least && stops && (place == 0 || c.ceiling != b.keys[place-1]) {
 			t.evidence.add(c.ceiling, t.found)
 		}
 		if c.ceiling < t.cut {
-			continue
-		}
-		if c.lane.late && !c.lane.Has(c.slot) {
-			t.evidence.widen() // it stands between the query and the hits, so the search must go one deeper
 			continue
 		}
 		if t.pool = append(t.pool, c); t.exact {
@@ -214,7 +214,7 @@ func (t *traversal) offerPool() {
 	t.pool = pool[:0]
 	threshold := t.thresholdKey()
 	for i := range pool {
-		if pool[i].ceiling < threshold && (!t.query.Apart || i >= t.wanted) {
+		if pool[i].ceiling < threshold && (!t.query.Apart || i >= t.top.K()) {
 			continue
 		}
 		if i+1 < len(pool) && !(pool[i+1].ceiling < threshold) {
@@ -224,9 +224,8 @@ func (t *traversal) offerPool() {
 		if i%64 == 63 && t.meter.Spent() {
 			return
 		}
-		if refused := t.offer(pool[i].lane.ref(pool[i].slot)); refused && !t.exact {
-			t.wanted++
-			t.evidence.widen()
+		if c := &pool[i]; t.offer(c.lane.ref(c.slot)) && c.lane.routed && !t.top.Plain() {
+			t.evidence.add(c.ceiling, t.found)
 		}
 		threshold = t.thresholdKey()
 	}

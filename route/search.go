@@ -128,6 +128,9 @@ func (s *Searcher) Search(q *Query, top *topk.Collector, meter *work.Meter) (Rep
 
 func (s *Searcher) searchSparse() (Report, error) {
 	q := s.query
+	if q.Plan == Regions { // which is what the default sparse plan goes by
+		q.Plan = blockmax.BlockMax
+	}
 	if q.Plan != "" && !slices.Contains(blockmax.Plans, q.Plan) {
 		return Report{}, fmt.Errorf("%w: %q needs a dense leg", ErrPlan, q.Plan)
 	}
@@ -182,9 +185,8 @@ func (s *Searcher) DenseScore(i int, ref rows.Ref) (float64, bool) {
 	return f.vectors.Score(l.under(f.model), f.slot(ref.Row)), true
 }
 
-// offer scores a row exactly, and reports whether the collector turned it down for some reason
-// other than its score. Every plan's scores come from here.
-func (s *Searcher) offer(ref rows.Ref) (refused bool) {
+// offer scores a row exactly, and reports whether it is now a hit. Every plan's scores come from here.
+func (s *Searcher) offer(ref rows.Ref) bool {
 	var total float64
 	if s.query.Sparse != nil {
 		total = s.query.Sparse.Score(ref)
@@ -196,7 +198,7 @@ func (s *Searcher) offer(ref rows.Ref) (refused bool) {
 		}
 	}
 	s.meter.Rescored++
-	return !s.top.Offer(total, ref) && total > s.top.Threshold()
+	return s.top.Offer(total, ref)
 }
 
 // threshold is the score below which rows are not worth finding, slack included.

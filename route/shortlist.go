@@ -17,9 +17,6 @@ func (s *shortlist) reset(size int) {
 	*s = shortlist{size: size, entries: s.entries[:0], least: lowest}
 }
 
-// widen makes room for one more.
-func (s *shortlist) widen() { s.size, s.least = s.size+1, lowest }
-
 func (s *shortlist) full() bool { return len(s.entries) == s.size }
 
 func (s *shortlist) add(key, found float32) {

@@ -28,7 +28,10 @@ const (
 	filteredPatience = 2.3
 	// hybridPatience is the share of the uncalibrated patience that a hybrid search needs at least:
 	// sparse bounds may order regions far worse than centres do.
-	hybridPatience = 0.8
+	// Each doubling of the parts adds partPatience of that, as a granule then spans more regions.
+	hybridPatience, partPatience = 0.8, 0.25
+	// screenedPatience makes up for the smaller evidence of a search whose collector may refuse rows.
+	screenedPatience = 1.3
 	// trustedMiss is the least miss rate that the calibration sample can measure. Below it the
 	// patience grows as the miss rate to the power -tailPower.
 	trustedMiss, tailPower = 0.01, 0.7
@@ -85,15 +88,16 @@ func (t *traversal) choosePatience() {
 	allowed := 1 - t.query.Recall
 	miss := func(caution float64) float64 { return allowed - min(allowed*(1-caution), maxMargin) }
 	if t.patience = 0; len(t.reading.lanes) > 0 || !t.walking {
-		t.patience = t.model.reading.patience(t.wanted, miss(readCaution))
+		t.patience = t.model.reading.patience(t.top.K(), miss(readCaution))
 	}
 	if t.hybrid() {
-		t.patience = max(t.patience, hybridPatience*uncalibrated.patience(t.wanted, miss(readCaution)))
+		looseness := 1 + partPatience*math.Log2(float64(max(len(t.routed), 1)))
+		t.patience = max(t.patience, looseness*hybridPatience*uncalibrated.patience(t.top.K(), miss(readCaution)))
 	}
 	if t.walking {
 		var sum, slots float64
 		for _, l := range t.pacing.lanes {
-			sum, slots = sum+float64(l.field.Slots)*l.field.walking.patience(t.wanted, miss(walkCaution)), slots+float64(l.field.Slots)
+			sum, slots = sum+float64(l.field.Slots)*l.field.walking.patience(t.top.K(), miss(walkCaution)), slots+float64(l.field.Slots)
 		}
 		// Parts that are only read count by their share of the rows.
 		t.patience += (sum/slots - t.patience) * t.pacing.share(&t.reading)
@@ -101,6 +105,9 @@ func (t *traversal) choosePatience() {
 	floor := leastPatience + floorSlope*math.Log(max(0.2/allowed, 1))
 	if t.patience = max(t.patience, min(floor, mostFloor)); t.report.Eligible < t.rows || !t.report.Counted || !t.top.Plain() {
 		t.patience = max(t.patience, filteredPatience)
+	}
+	if !t.top.Plain() {
+		t.patience *= screenedPatience
 	}
 }
 
@@ -129,8 +136,6 @@ func (t *traversal) enough() bool {
 		return t.rehearsal.note(t)
 	case t.exact || t.cut == lowest:
 		return false
-	case !t.top.Plain(): // refusals have deepened the search
-		t.choosePatience()
 	}
 	return t.clock >= t.patience*max(t.evidence.meanFound(), firstFound*t.firstGoal())
 }

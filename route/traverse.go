@@ -41,9 +41,8 @@ type traversal struct {
 	// cut is the key that a row must be able to reach to be worth pricing more closely.
 	cut  float32
 	best shortlist // the estimates that set the cut
-	// evidence is the rows whose found times decide when to stop, given the hits wanted and the patience.
+	// evidence is the rows whose found times decide when to stop.
 	evidence  shortlist
-	wanted    int
 	patience  float64
 	rehearsal *rehearsal // set only in a calibration
 	pool      []candidate
@@ -148,6 +147,9 @@ func (t *traversal) search(lanes []*lane) {
 		for goal := t.firstGoal(); t.round(goal) && !t.enough(); {
 			goal = t.clock * growth
 		}
+		if t.hybrid() && !t.meter.Cut {
+			t.sweep()
+		}
 	}
 	if t.price(); t.rehearsal == nil {
 		t.offerPool()
@@ -164,9 +166,11 @@ func (t *traversal) start(lanes []*lane) {
 		}
 	}
 	t.clock, t.found, t.opened, t.expanded, t.fenced, t.filled, t.queued = 0, 0, 0, 0, 0, 0, 0
-	t.wanted, t.pool, t.cut = t.top.K(), t.pool[:0], lowest
-	t.best.reset(max(t.wanted, minDepth))
-	t.evidence.reset(max(2*t.wanted, minEvidence))
+	t.pool, t.cut = t.pool[:0], lowest
+	t.best.reset(max(t.top.K(), minDepth))
+	if t.evidence.reset(t.best.size); t.top.Plain() {
+		t.evidence.reset(max(2*t.top.K(), minEvidence))
+	}
 	if t.exact && !t.query.Apart {
 		t.cut = t.thresholdKey()
 	}
