@@ -33,9 +33,10 @@ lint:
 cross:
 	.ci/emulate/cross ./cpu ./kernels .
 
-avx512:
-	.ci/emulate/avx512 skylake
-	.ci/emulate/avx512 icelake
+avx512: avx512-skylake avx512-icelake
+
+avx512-%:
+	.ci/emulate/avx512 $*
 
 dist:
 	for target in $(TARGETS); do \

@@ -7,7 +7,6 @@ package topk
 import (
 	"bytes"
 	"math"
-	"slices"
 
 	"github.com/winnow/winnow/internal/rows"
 )
@@ -119,8 +118,15 @@ func (c *Collector) Offer(score float64, ref rows.Ref) bool {
 
 // Sorted ends the query and returns its hits, best first. They are valid until Reset.
 func (c *Collector) Sorted() []Hit {
-	slices.SortFunc(c.heap, c.compare)
-	return c.heap
+	hits := c.heap
+	for last := len(hits) - 1; last > 0; last-- { // the rest of a heapsort
+		worst, moved := hits[0], hits[last]
+		c.heap = hits[:last]
+		c.sink(0, moved)
+		hits[last] = worst
+	}
+	c.heap = hits
+	return hits
 }
 
 // compare is negative when a ranks before b.
