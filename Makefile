@@ -30,8 +30,11 @@ lint:
 	for module in $(MODULES); do (cd $$module && go vet ./... && $(LINTER) run ./...) || exit; done
 
 # Each script's header lists the Debian packages that it needs.
+# Emulation is slow, so of the engine's tests it runs those that turn on arithmetic or word size.
+EMULATED := Committed|IgnorePlan|Extreme|Awkward|Float16|SumBeats|EveryK|ShortAndLong|FarCluster|Allocates|Example
 cross:
-	.ci/emulate/cross ./cpu ./kernels .
+	.ci/emulate/cross ./cpu ./kernels
+	TESTFLAGS='-run $(EMULATED)' .ci/emulate/cross .
 
 avx512: avx512-skylake avx512-icelake
 
