@@ -197,6 +197,15 @@ func (q *Query) Doubt(nibbles []byte, slot uint32) float32 {
 	return f.Error*q.refine.Centres[f.Centre].Reach + q.slop[f.Centre]
 }
 
+// Affinity is how far the query leans towards an anchor, in standard deviations of what a random direction would.
+func (q *Query) Affinity(anchor int) float32 {
+	product, square := q.AnchorKeys[anchor], q.space.anchorSquares[anchor]
+	if q.space.Metric != Dot {
+		product += square / 2
+	}
+	return product * root(float32(q.space.Dimension)/(q.square*square))
+}
+
 // Outside reports whether the query is farther than radius from an anchor. A direction has no place, and never is.
 func (q *Query) Outside(anchor int, radius float32) bool {
 	return q.space.Metric != Dot && q.reach[anchor] > radius

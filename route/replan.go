@@ -23,6 +23,9 @@ func (t *traversal) reconsiderPlan() {
 	if t.query.Plan != "" || t.exact {
 		return
 	}
+	if !r.Counted && 4*t.nearDensity() < float64(r.Eligible)/float64(t.rows) {
+		t.learnFilter()
+	}
 	nearest := kernels.ArgMax(t.vector.AnchorKeys)
 	switch far := t.farFromEligible(nearest); {
 	case far && farShare*(t.rowCost()+t.regionCost()) > t.rowCost():
@@ -84,6 +87,10 @@ func (t *traversal) reconsiderFilter() {
 	if barren := 100*t.pacing.eligible < t.pacing.rows; !barren && 2*t.filled*costFillGranule < t.filterCost() {
 		return
 	}
+	t.learnFilter()
+}
+
+func (t *traversal) learnFilter() {
 	t.countEligible(true)
 	for _, l := range t.lanes {
 		l.learnMasks(true)

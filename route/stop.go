@@ -1,6 +1,10 @@
 package route
 
-import "math"
+import (
+	"math"
+
+	"github.com/winnow/winnow/kernels"
+)
 
 // The stopping rule: a search ends when its clock reaches some multiple, its patience, of the mean
 // time at which its best rows were found. An easy query finds them early and stops early. The
@@ -32,6 +36,8 @@ const (
 	hybridPatience, partPatience = 0.8, 0.25
 	// screenedPatience makes up for the smaller evidence of a search whose collector may refuse rows.
 	screenedPatience = 1.3
+	// familiarSigmas is the affinity to its nearest branch above which a query is plainly no random direction.
+	familiarSigmas = 7
 	// trustedMiss is the least miss rate that the calibration sample can measure. Below it the
 	// patience grows as the miss rate to the power -tailPower.
 	trustedMiss, tailPower = 0.01, 0.7
@@ -87,8 +93,17 @@ func (c *calibration) patience(k int, miss float64) float64 {
 func (t *traversal) choosePatience() {
 	allowed := 1 - t.query.Recall
 	miss := func(caution float64) float64 { return allowed - min(allowed*(1-caution), maxMargin) }
+	familiar := t.vector.Affinity(kernels.ArgMax(t.vector.AnchorKeys)) > familiarSigmas
+	calibrated := func(c *calibration, caution float64) float64 {
+		patience := c.patience(t.top.K(), miss(caution))
+		if known := strangerMiss * 1.05; familiar && miss(caution) < known {
+			// Below strangerMiss the curve may be the strangers', so go on from the blends' own.
+			return min(patience, c.patience(t.top.K(), known)*math.Pow(known/miss(caution), tailPower))
+		}
+		return patience
+	}
 	if t.patience = 0; len(t.reading.lanes) > 0 || !t.walking {
-		t.patience = t.model.reading.patience(t.top.K(), miss(readCaution))
+		t.patience = calibrated(&t.model.reading, readCaution)
 	}
 	if t.hybrid() {
 		looseness := 1 + partPatience*math.Log2(float64(max(len(t.routed), 1)))
@@ -97,7 +112,7 @@ func (t *traversal) choosePatience() {
 	if t.walking {
 		var sum, slots float64
 		for _, l := range t.pacing.lanes {
-			sum, slots = sum+float64(l.field.Slots)*l.field.walking.patience(t.top.K(), miss(walkCaution)), slots+float64(l.field.Slots)
+			sum, slots = sum+float64(l.field.Slots)*calibrated(l.field.walking, walkCaution), slots+float64(l.field.Slots)
 		}
 		// Parts that are only read count by their share of the rows.
 		t.patience += (sum/slots - t.patience) * t.pacing.share(&t.reading)
