@@ -31,6 +31,8 @@ const (
 	// A part is walked if it has one in walkShare of the rows. Walking many small parts would
 	// bring back a cost for each.
 	walkShare = 6
+	// tightDistortion is the share of the variance left within regions below which their balls are expected to prune.
+	tightDistortion = 0.05
 	// walkDensity is the least share of eligible rows near the query at which a walk beats reading regions.
 	walkDensity = 0.3
 )
@@ -120,8 +122,13 @@ func (s *Searcher) estimate() {
 	bounded := eligible*costBoundRow + min(eligible, 10*k)*costRescore
 	add(Scan, bounded)
 	if q.exact() {
-		// Where balls exclude nothing, regions cost what a scan does; elsewhere far less.
-		add(Regions, 0.9*bounded+costRounds)
+		// Where balls exclude nothing, regions cost what a scan does, and more for each further part
+		// that they cut into pieces. Tight regions exclude most rows.
+		pieces := s.meter.RegionsTotal * (len(q.Rows) - 1)
+		if !slices.ContainsFunc(s.legs[0].models, func(m *Model) bool { return m.Distortion > tightDistortion }) {
+			pieces = 0
+		}
+		add(Regions, 0.9*bounded+costRounds+float64(pieces*costRegion))
 		return
 	}
 	finish := min(eligible, 2*k)*costRescore + min(eligible, 12*k)*costBoundRow + 1000
