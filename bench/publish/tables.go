@@ -47,7 +47,7 @@ func peerTables(r bench.Results, dir string) (map[string]string, error) {
 		}
 	}
 	largest := figure.NewTable("Workload", "Asked", "Recall", "Winnow µs", "Peer", "Its recall", "Its µs", "Times faster", "At Winnow's recall")
-	headline := figure.NewTable("Workload", "Asked", "Recall", "Winnow µs", "Fastest peer", "Its µs", "Times faster")
+	headline := figure.NewTable("Workload", "Asked", "Recall", "Winnow µs", "Peer", "Its µs", "Times faster")
 	smaller := figure.NewTable(slices.Concat([]string{"Rows", "Workload", "Asked", "Recall", bench.Winnow}, systems)...)
 	for _, own := range r.Measurements {
 		if own.System != bench.Winnow || own.Asked < 0.9 {
