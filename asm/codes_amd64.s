@@ -70,55 +70,55 @@ prefetch:
 	MOVQ       480(SP), R9
 	MOVL       (R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       8(R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       12(R9)(DX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       488(SP), R9
 	MOVL       (R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       8(R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       12(R9)(DX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       496(SP), R9
 	MOVL       (R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       8(R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       12(R9)(DX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       504(SP), R9
 	MOVL       (R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       8(R9)(DX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       12(R9)(DX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	ADDQ       $0x04, DX
 	JMP        prefetch
 
@@ -135,7 +135,7 @@ run0Row:
 	ANDQ  $-64, R11
 
 run0Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
@@ -154,7 +154,7 @@ run1Row:
 	ANDQ  $-64, R11
 
 run1Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
@@ -173,7 +173,7 @@ run2Row:
 	ANDQ  $-64, R11
 
 run2Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
@@ -192,7 +192,7 @@ run3Row:
 	ANDQ  $-64, R11
 
 run3Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
@@ -1034,31 +1034,31 @@ prefetch:
 	MOVQ       (SP), R8
 	MOVL       (R8)(CX*4), R9
 	IMULQ      SI, R9
-	PREFETCHT1 (BX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
 	MOVL       4(R8)(CX*4), R8
 	IMULQ      SI, R8
-	PREFETCHT1 (BX)(R8*1)
+	PREFETCHT0 (BX)(R8*1)
 	MOVQ       8(SP), R8
 	MOVL       (R8)(CX*4), R9
 	IMULQ      SI, R9
-	PREFETCHT1 (BX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
 	MOVL       4(R8)(CX*4), R8
 	IMULQ      SI, R8
-	PREFETCHT1 (BX)(R8*1)
+	PREFETCHT0 (BX)(R8*1)
 	MOVQ       16(SP), R8
 	MOVL       (R8)(CX*4), R9
 	IMULQ      SI, R9
-	PREFETCHT1 (BX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
 	MOVL       4(R8)(CX*4), R8
 	IMULQ      SI, R8
-	PREFETCHT1 (BX)(R8*1)
+	PREFETCHT0 (BX)(R8*1)
 	MOVQ       24(SP), R8
 	MOVL       (R8)(CX*4), R9
 	IMULQ      SI, R9
-	PREFETCHT1 (BX)(R9*1)
+	PREFETCHT0 (BX)(R9*1)
 	MOVL       4(R8)(CX*4), R8
 	IMULQ      SI, R8
-	PREFETCHT1 (BX)(R8*1)
+	PREFETCHT0 (BX)(R8*1)
 	ADDQ       $0x02, CX
 	JMP        prefetch
 
@@ -1075,7 +1075,7 @@ run0Row:
 	ANDQ  $-64, R10
 
 run0Line:
-	PREFETCHT1 (R10)
+	PREFETCHT0 (R10)
 	ADDQ       $0x00000040, R10
 	CMPQ       R10, R11
 	JB         run0Line
@@ -1094,7 +1094,7 @@ run1Row:
 	ANDQ  $-64, R10
 
 run1Line:
-	PREFETCHT1 (R10)
+	PREFETCHT0 (R10)
 	ADDQ       $0x00000040, R10
 	CMPQ       R10, R11
 	JB         run1Line
@@ -1113,7 +1113,7 @@ run2Row:
 	ANDQ  $-64, R10
 
 run2Line:
-	PREFETCHT1 (R10)
+	PREFETCHT0 (R10)
 	ADDQ       $0x00000040, R10
 	CMPQ       R10, R11
 	JB         run2Line
@@ -1132,7 +1132,7 @@ run3Row:
 	ANDQ  $-64, R10
 
 run3Line:
-	PREFETCHT1 (R10)
+	PREFETCHT0 (R10)
 	ADDQ       $0x00000040, R10
 	CMPQ       R10, R11
 	JB         run3Line
@@ -1420,31 +1420,31 @@ prefetch:
 	MOVQ       (SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       8(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       16(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       24(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	ADDQ       $0x02, BX
 	JMP        prefetch
 
@@ -1461,7 +1461,7 @@ run0Row:
 	ANDQ  $-64, R11
 
 run0Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
@@ -1480,7 +1480,7 @@ run1Row:
 	ANDQ  $-64, R11
 
 run1Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
@@ -1499,7 +1499,7 @@ run2Row:
 	ANDQ  $-64, R11
 
 run2Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
@@ -1518,7 +1518,7 @@ run3Row:
 	ANDQ  $-64, R11
 
 run3Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
@@ -2169,31 +2169,31 @@ prefetch:
 	MOVQ       (SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       8(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       16(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       24(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	ADDQ       $0x02, BX
 	JMP        prefetch
 
@@ -2210,7 +2210,7 @@ run0Row:
 	ANDQ  $-64, R11
 
 run0Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
@@ -2229,7 +2229,7 @@ run1Row:
 	ANDQ  $-64, R11
 
 run1Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
@@ -2248,7 +2248,7 @@ run2Row:
 	ANDQ  $-64, R11
 
 run2Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
@@ -2267,7 +2267,7 @@ run3Row:
 	ANDQ  $-64, R11
 
 run3Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
@@ -2835,31 +2835,31 @@ prefetch:
 	MOVQ       (SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       8(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       16(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       24(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	ADDQ       $0x02, BX
 	JMP        prefetch
 
@@ -2876,7 +2876,7 @@ run0Row:
 	ANDQ  $-64, R11
 
 run0Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
@@ -2895,7 +2895,7 @@ run1Row:
 	ANDQ  $-64, R11
 
 run1Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
@@ -2914,7 +2914,7 @@ run2Row:
 	ANDQ  $-64, R11
 
 run2Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
@@ -2933,7 +2933,7 @@ run3Row:
 	ANDQ  $-64, R11
 
 run3Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
@@ -3534,31 +3534,31 @@ prefetch:
 	MOVQ       (SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       8(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       16(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       24(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	ADDQ       $0x02, BX
 	JMP        prefetch
 
@@ -3575,7 +3575,7 @@ run0Row:
 	ANDQ  $-64, R11
 
 run0Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
@@ -3594,7 +3594,7 @@ run1Row:
 	ANDQ  $-64, R11
 
 run1Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
@@ -3613,7 +3613,7 @@ run2Row:
 	ANDQ  $-64, R11
 
 run2Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
@@ -3632,7 +3632,7 @@ run3Row:
 	ANDQ  $-64, R11
 
 run3Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
@@ -4108,31 +4108,31 @@ prefetch:
 	MOVQ       (SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       8(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       16(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       24(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	ADDQ       $0x02, BX
 	JMP        prefetch
 
@@ -4149,7 +4149,7 @@ run0Row:
 	ANDQ  $-64, R11
 
 run0Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
@@ -4168,7 +4168,7 @@ run1Row:
 	ANDQ  $-64, R11
 
 run1Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
@@ -4187,7 +4187,7 @@ run2Row:
 	ANDQ  $-64, R11
 
 run2Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
@@ -4206,7 +4206,7 @@ run3Row:
 	ANDQ  $-64, R11
 
 run3Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
@@ -4741,31 +4741,31 @@ prefetch:
 	MOVQ       (SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       8(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       16(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	MOVQ       24(SP), R9
 	MOVL       (R9)(BX*4), R10
 	IMULQ      DI, R10
-	PREFETCHT1 (SI)(R10*1)
+	PREFETCHT0 (SI)(R10*1)
 	MOVL       4(R9)(BX*4), R9
 	IMULQ      DI, R9
-	PREFETCHT1 (SI)(R9*1)
+	PREFETCHT0 (SI)(R9*1)
 	ADDQ       $0x02, BX
 	JMP        prefetch
 
@@ -4782,7 +4782,7 @@ run0Row:
 	ANDQ  $-64, R11
 
 run0Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
@@ -4801,7 +4801,7 @@ run1Row:
 	ANDQ  $-64, R11
 
 run1Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
@@ -4820,7 +4820,7 @@ run2Row:
 	ANDQ  $-64, R11
 
 run2Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
@@ -4839,7 +4839,7 @@ run3Row:
 	ANDQ  $-64, R11
 
 run3Line:
-	PREFETCHT1 (R11)
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
@@ -5246,7 +5246,7 @@ fetchRow:
 	ANDQ  $-64, DI
 
 fetchLine:
-	PREFETCHT1 (DI)
+	PREFETCHT0 (DI)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, R8
 	JB         fetchLine

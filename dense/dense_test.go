@@ -120,7 +120,7 @@ func TestMarginsMeanWhatTheySay(t *testing.T) {
 			var overSift, overRefine, total float64
 			for _, query := range draw(r, shape, 10, 200) {
 				q.Prepare(space, query)
-				q.ReadyEstimates(1)
+				q.ReadyEstimates(1, 2.6)
 				q.Sift(stored.Signs, slots, sifted)
 				q.Refine(stored.Nibbles, slots, refined)
 				for i := range slots {
@@ -134,7 +134,7 @@ func TestMarginsMeanWhatTheySay(t *testing.T) {
 				}
 			}
 			if overSift/total > 0.2 || overRefine/total > 0.005 || shape == "normal" && overSift/total < 0.1 {
-				t.Errorf("%s, metric %d: %.3f of rows pass one sigma and %.4f pass three", shape, metric, overSift/total, overRefine/total)
+				t.Errorf("%s, metric %d: %.3f of rows pass one sigma and %.4f pass 2.6", shape, metric, overSift/total, overRefine/total)
 			}
 		}
 	}

@@ -35,7 +35,7 @@ func (p Points) Get(i int, buf []float32) []float32 {
 
 // Matcher estimates the distances between many points and many targets from byte products.
 // Bytes are coarse, so both sides are measured from a nearby origin: the error then shrinks with
-// the distances that matter. It serves one goroutine; the zero value is ready for Reset.
+// the distances that matter. It serves one goroutine; the zero value is ready for Target.
 type Matcher struct {
 	origin          []float32
 	panel           kernels.Panel
@@ -44,16 +44,9 @@ type Matcher struct {
 	out             []float32
 }
 
-// Reset drops the targets and takes a new origin.
-func (m *Matcher) Reset(origin Points, i int) {
-	m.origin = origin.Get(i, m.origin)
-	m.panel.Reset(origin.Width)
-	m.clear()
-}
-
 func (m *Matcher) clear() { m.bytes, m.scales, m.squares = m.bytes[:0], m.scales[:0], m.squares[:0] }
 
-// Add queues a point to be matched, or to be made a target.
+// Add queues a point to be matched.
 func (m *Matcher) Add(points Points, i int) {
 	at := len(m.bytes)
 	m.bytes = slices.Grow(m.bytes, points.Width)[:at+points.Width]
@@ -61,24 +54,21 @@ func (m *Matcher) Add(points Points, i int) {
 	m.scales, m.squares = append(m.scales, scale), append(m.squares, squares)
 }
 
-// Aim makes the queued points the targets. Unless keep is set it then empties the queue.
-func (m *Matcher) Aim(keep bool) {
-	width := len(m.origin)
-	for i, scale := range m.scales {
-		m.panel.Add(m.bytes[i*width:(i+1)*width], scale, -m.squares[i]/2)
-	}
-	if !keep {
-		m.clear()
-	}
-}
-
-// Target resets the matcher to the origin given, with all of targets as its targets.
-func (m *Matcher) Target(origin Points, i int, targets Points) {
-	m.Reset(origin, i)
+// Target drops the targets and the queue, and takes new targets, measured from point i of origin.
+// Their lifts, which may be nil, are added to their nearness.
+func (m *Matcher) Target(origin Points, i int, targets Points, lifts []float32) {
+	m.origin = origin.Get(i, m.origin)
+	m.panel.Reset(origin.Width)
 	for j := range targets.Len() {
+		m.clear()
 		m.Add(targets, j)
+		bias := -m.squares[0] / 2
+		if lifts != nil {
+			bias += lifts[j]
+		}
+		m.panel.Add(m.bytes, m.scales[0], bias)
 	}
-	m.Aim(false)
+	m.clear()
 }
 
 // Match empties the queue, and calls visit with each queued point's nearness to every target.

@@ -16,6 +16,8 @@ type Cells struct {
 	Origins Points
 	// Origin, if set, gives each cell's place in Origins; otherwise they line up.
 	Origin []uint32
+	// Lifts, if set, are added to the targets' keys.
+	Lifts []float32
 }
 
 // listRoom is how many times the targets kept a point's list may grow to before it is cut back.
@@ -73,7 +75,11 @@ func (f *Finder) search(points Points, cells Cells, cell int, visitors []uint32)
 	if cells.Origin != nil {
 		origin = int(cells.Origin[cell])
 	}
-	f.matcher.Target(cells.Origins, origin, cells.Targets.Slice(int(first), int(cells.Starts[cell+1])))
+	lifts := cells.Lifts
+	if lifts != nil {
+		lifts = lifts[first:]
+	}
+	f.matcher.Target(cells.Origins, origin, cells.Targets.Slice(int(first), int(cells.Starts[cell+1])), lifts)
 	for some := range slices.Chunk(visitors, queue) {
 		for j, i := range some {
 			kernels.Prefetch(view.Bytes(points.Halves), 2*points.Width, some[min(j+2, len(some)):min(j+3, len(some))])

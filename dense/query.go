@@ -15,9 +15,6 @@ const (
 	signLimit, nibbleLimit = 15, 127
 	// leanFloor keeps an anchor that is nearly zero from being stretched to match the query.
 	leanFloor = 0.5
-	// refineSigmas is the least margin, in standard deviations of a four-bit estimate, within which
-	// a row is scored from its original. It trades a few rescorings for the last 0.1% of recall.
-	refineSigmas = 2.6
 )
 
 // Query is a vector prepared for one space. It prices records as keys: a key rises with the
@@ -169,9 +166,8 @@ func (q *Query) ReadyBounds() {
 	}
 }
 
-// ReadyEstimates makes Sift add that many standard deviations of its error to each estimate, and
-// Refine add a few more of its own.
-func (q *Query) ReadyEstimates(sigmas float32) {
+// ReadyEstimates makes Sift and Refine each add so many standard deviations of its error to an estimate.
+func (q *Query) ReadyEstimates(siftSigmas, refineSigmas float32) {
 	if q.round(&q.sift, signLimit, 0.5); q.space.Sifts() {
 		q.signs.Set(q.levels)
 	}
@@ -184,7 +180,7 @@ func (q *Query) ReadyEstimates(sigmas float32) {
 	width, n := root(float32(len(q.point))), len(q.AnchorKeys)
 	noise := 2 * width / root(12) * max(q.sift.Step*signLength, q.refine.Step/errorFloor)
 	sift, refine, slops, reaches := q.sift.Centres[:n], q.refine.Centres[:n], q.slop[:n], q.reach[:n]
-	siftShare, refineShare := sigmas/width, max(refineSigmas, sigmas+0.3)/width
+	siftShare, refineShare := siftSigmas/width, refineSigmas/width
 	for i, key := range q.AnchorKeys {
 		base, reach := key+slops[i], reaches[i]
 		if reach < noise {

@@ -114,6 +114,17 @@ func (s *Space) SetAnchors(anchors Points) {
 // Anchors returns the anchors, which must not be changed.
 func (s *Space) Anchors() Points { return s.anchors }
 
+// Lifts returns, under an inner product, half of each point's squared length: nearness plus lift orders
+// points by their product with another. The mean is left out, since queries need not share it. Other metrics have none.
+func (s *Space) Lifts(points Points) (lifts []float32) {
+	var point []float32
+	for i := 0; s.Metric == Dot && i < points.Len(); i++ {
+		point = points.Get(i, point)
+		lifts = append(lifts, vek32.Dot(point, point)/2)
+	}
+	return lifts
+}
+
 // Blend mixes vectors into one that lies as far from the mean as they typically do.
 func (s *Space) Blend(vectors [][]float32) []float32 {
 	sum, share := slices.Clone(s.mean), 1/math.Sqrt(float64(len(vectors)))

@@ -144,7 +144,6 @@ func lead() Register {
 }
 
 // prefetchUpTo prefetches whole blocks from place next on, up to the one at goal, and moves next past them.
-// Lines go to L2, which is as fast here and keeps long rows from sweeping L1.
 func (w *walk) prefetchUpTo(next, goal Register) {
 	records, stride, reach := base("records"), integer("stride"), integer("reach")
 	ADDQ(U8(w.grain()), goal)
@@ -154,7 +153,7 @@ func (w *walk) prefetchUpTo(next, goal Register) {
 	w.clamp(next)
 	TESTQ(reach, reach)
 	JNZ(LabelRef("longRows"))
-	w.eachListed(next, func(_ int, listed Mem) { PREFETCHT1(Mem{Base: records, Index: rowOffset(listed, stride), Scale: 1}) })
+	w.eachListed(next, func(_ int, listed Mem) { PREFETCHT0(Mem{Base: records, Index: rowOffset(listed, stride), Scale: 1}) })
 	ADDQ(U8(w.grain()), next)
 	JMP(LabelRef("prefetch"))
 
@@ -191,7 +190,7 @@ func prefetchRows(label string, records, stride, reach, list, end Register) {
 		ADDQ(records, line)
 		LEAQ(Mem{Base: line, Index: reach, Scale: 1, Disp: 1}, last)
 		ANDQ(I8(-cacheLine), line)
-		until(label+"Line", line, last, cacheLine, func() { PREFETCHT1(Mem{Base: line}) })
+		until(label+"Line", line, last, cacheLine, func() { PREFETCHT0(Mem{Base: line}) })
 	})
 }
 

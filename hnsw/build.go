@@ -2,6 +2,7 @@ package hnsw
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/winnow/winnow/internal/keyed"
@@ -15,11 +16,14 @@ const (
 	// edges, at a cost that grows with the square.
 	Candidates = 48
 	// NodeBytes is the heap that a Builder takes for each node.
-	NodeBytes = 4*Candidates + 5*Degree + 1
+	NodeBytes = 4*Candidates + 5*Degree + 6
 	// Only the nearest witnesses of a node's candidates are asked for detours. The rest give few.
 	witnesses = 28
 	// detourRanks is how many places a candidate falls for each detour to it.
-	detourRanks = 6
+	detourRanks = 12
+	// A node that is listed as often as most gets backPace edges back for each of its own. That grows
+	// as the root of its listings, to which leastListed are added.
+	backPace, leastListed = 1.3, 4
 	// placeBits sizes the table that finds a slot among one node's candidates. A collision adds a false detour.
 	placeBits = 14
 	// slotBits leaves room above a slot for a rank below Degree.
@@ -62,21 +66,42 @@ func (b *Builder) Finish(ctx context.Context, crew work.Crew) (Graph, error) {
 	if err != nil {
 		return Graph{}, err
 	}
-	// A node is found by way of the nodes that it chose, so those get edges back, best choices first.
-	g, counts := Graph{make([]uint32, n*Degree)}, make([]uint8, n)
-	for rank := 0; rank < Degree && ctx.Err() == nil; rank++ {
-		for node := range n {
-			if chosen := b.choice(node, rank); counts[chosen] < Degree {
-				g.Neighbours(chosen)[counts[chosen]] = uint32(rank<<slotBits | node)
-				counts[chosen]++
-			}
-		}
-	}
+	g := Graph{make([]uint32, n*Degree)}
+	counts := b.linkBack(ctx, g)
 	return g, crew.Split(ctx, "", n, step, func(_, lo, hi int) {
 		for node := lo; node < hi; node++ {
 			b.settle(node, g.Neighbours(uint32(node)), int(counts[node]))
 		}
 	})
+}
+
+// linkBack gives each node edges back to the nodes that chose it, best first with their ranks, and counts them.
+// A node is found by way of those that it chose. One that many others list is far more often a hit
+// than one that few do, so it gets more such edges.
+func (b *Builder) linkBack(ctx context.Context, g Graph) (counts []uint8) {
+	n := len(b.candidates)
+	paces := make([]float32, n)
+	for node := range n {
+		for _, slot := range &b.candidates[node] {
+			paces[slot]++
+		}
+	}
+	for node, listed := range paces {
+		paces[node] = backPace * float32(math.Sqrt(float64(listed+leastListed)/(Candidates+leastListed)))
+	}
+	counts, given := make([]uint8, n), make([]uint8, n)
+	for rank := 0; rank < Degree && ctx.Err() == nil; rank++ {
+		for node := range n {
+			due := int(min(paces[node]*float32(rank+2)-1, Degree))
+			for ; int(given[node]) < max(due, 1); given[node]++ {
+				if chosen := b.choice(node, int(given[node])); counts[chosen] < Degree {
+					g.Neighbours(chosen)[counts[chosen]] = uint32(rank<<slotBits | node)
+					counts[chosen]++
+				}
+			}
+		}
+	}
+	return counts
 }
 
 func (b *Builder) choice(node, rank int) uint32 { return b.candidates[node][b.choices[node][rank]] }

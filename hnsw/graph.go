@@ -87,25 +87,55 @@ func (w *Walk) Expand(nodes, found []uint32) []uint32 {
 	return found
 }
 
+// unseen marks first and lists afterwards. In one loop, where a slot is listed would wait on the marks
+// before it, and the processor would hold the next mark back for that.
 func (w *Walk) unseen(nodes, found []uint32) []uint32 {
 	w.Reads += len(nodes)
 	start, n := len(found), len(found)
 	found = slices.Grow(found, len(nodes)*Degree)[:n+len(nodes)*Degree]
-	seen := w.Seen
 	for _, node := range nodes {
-		for _, slot := range w.Neighbours(node) {
-			// Branch-free: about half of all neighbours are new, which no predictor can guess.
-			before := seen[slot/rows.Granule]
-			after := before | 1<<(slot%rows.Granule)
-			seen[slot/rows.Granule], found[n] = after, slot
-			_, fresh := bits.Sub64(before, after, 0)
-			n += int(fresh)
-		}
+		edges := w.Neighbours(node)
+		n += int(list((*[Degree]uint32)(found[n:]), edges, mark(w.Seen, edges)))
 	}
 	if found = found[:n]; w.Inside != nil {
 		return w.keepInside(found, start)
 	}
 	return found
+}
+
+// mark sets the slots' bits, and returns a bit for each that was clear.
+//
+//go:noinline
+func mark(seen []uint64, slots *[Degree]uint32) uint32 {
+	var fresh uint64
+	one := func(slot uint32) {
+		before := seen[slot/rows.Granule]
+		after := before | 1<<(slot%rows.Granule)
+		seen[slot/rows.Granule] = after
+		_, borrow := bits.Sub64(before, after, 0)
+		fresh, _ = bits.Add64(fresh, fresh, borrow)
+	}
+	for i := Degree - 4; i >= 0; i -= 4 {
+		one(slots[i+3])
+		one(slots[i+2])
+		one(slots[i+1])
+		one(slots[i])
+	}
+	return uint32(fresh)
+}
+
+// list copies the slots whose bits are set in fresh, with no branch: no predictor could guess them.
+//
+//go:noinline
+func list(to, slots *[Degree]uint32, fresh uint32) (n uint32) {
+	for i := 0; i < Degree; i += 4 {
+		to[n%Degree], n = slots[i], n+fresh&1
+		to[n%Degree], n = slots[i+1], n+fresh>>1&1
+		to[n%Degree], n = slots[i+2], n+fresh>>2&1
+		to[n%Degree], n = slots[i+3], n+fresh>>3&1
+		fresh >>= 4
+	}
+	return n
 }
 
 // keepInside sets aside the slots of found[from:] that are not Inside, and leaves them unseen.

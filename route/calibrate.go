@@ -25,15 +25,15 @@ const (
 	// as the miss rate to the power -tailPower.
 	trustedMiss, tailPower = 0.01, 0.55
 	// A query starts to count as strange, and is wholly so, this far along from the blends' closeness to the strangers'.
-	strangeFrom, strangeAt = 0.4, 0.85
+	strangeFrom, strangeAt = 0.4, 0.95
 	// mistakenWeight keeps the strangers that pass for familiar from taking all the misses allowed.
-	mistakenWeight = 2
+	mistakenWeight = 1.3
 )
 
 // blends is how many stored rows make each probe, in turn. A stored row has near twins that a
 // question does not, and searching for those asks for far too little patience; a blend of rows
 // keeps the data's spectrum and loses the twins.
-var blends = map[string][4]int{Regions: {3, 4, 4, 6}, Graph: {2, 3, 3, 3}}
+var blends = map[string][4]int{Regions: {3, 3, 4, 6}, Graph: {2, 2, 2, 3}}
 
 // calibratedKs are the numbers of hits for which misses are measured.
 var calibratedKs = [...]int{2, 10, 100}
@@ -52,6 +52,8 @@ type calibration struct {
 	Familiar, Strange curves
 	// Blends and Strangers are the median closeness of the two kinds of probe.
 	Blends, Strangers closeness
+	// Rows is how many were searched, or zero if none were.
+	Rows uint64
 }
 
 // uncalibrated serves tables too small to measure. It is about the slowest decay seen on real data.
@@ -131,7 +133,9 @@ func calibrate(ctx context.Context, crew work.Crew, f *Field, plan string, vecto
 			}
 		}
 	})
-	return summarise(outcomes[:blended], outcomes[blended:]), err
+	c := summarise(outcomes[:blended], outcomes[blended:])
+	c.Rows = f.Slots
+	return c, err
 }
 
 func summarise(blended, strangers []outcome) calibration {

@@ -19,8 +19,8 @@ type crowd struct {
 	lanes []*lane
 	next  int     // the rank of the next span
 	lead  float64 // regions taken for each of the pacing crowd's
-	// rows and eligible count those in the spans taken so far.
-	rows, eligible int
+	// rows and eligible count those in the spans taken so far, and opened the rows of those that had any eligible.
+	rows, eligible, opened int
 }
 
 // share is the crowd's part of the vectors that it and other hold.
@@ -44,7 +44,7 @@ func (t *traversal) advance(c *crowd) bool {
 		return false
 	}
 	c.next++
-	eligible := 0
+	eligible, before := 0, c.rows
 	for _, l := range c.lanes {
 		first, end := l.field.starts[s.lo], l.field.starts[s.hi]
 		if first == end {
@@ -58,7 +58,10 @@ func (t *traversal) advance(c *crowd) bool {
 		eligible += t.gather(l, first, end, ceiling)
 	}
 	opened := eligible > 0
-	c.eligible += min(eligible, int(crowdedRegion*t.model.regionRows())*int(s.hi-s.lo))
+	most := int(crowdedRegion*t.model.regionRows()) * int(s.hi-s.lo)
+	if c.eligible += min(eligible, most); opened {
+		c.opened += min(c.rows-before, most)
+	}
 	t.meter.Bytes += int64(8 * len(c.lanes))
 	if opened && c.next > t.opened {
 		t.opened = c.next

@@ -45,7 +45,7 @@ func measureHopes(ctx context.Context, crew work.Crew, f *Field, vector func(slo
 			if q.Prepare(m.space, vector(rand.New(rand.NewPCG(uint64(probe), 0)).Uint32N(uint32(f.Slots)))); q.Blind() {
 				continue
 			}
-			q.ReadyEstimates(0)
+			q.ReadyEstimates(margins(Regions, probeRecall))
 			q.Refine(m.nibbles, regions, centres)
 			best.keys = append(best.keys[:0], centres...)
 			for _, r := range best.take(len(regions) / hopeShare) {

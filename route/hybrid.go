@@ -153,7 +153,7 @@ func (t *traversal) pickByBonus(l *lane) {
 		bonuses []float32
 	)
 	l.slots, slots = extend(l.slots, picked)
-	t.coarse.bonus, bonuses = extend(t.coarse.bonus, picked)
+	t.waiting.bonus, bonuses = extend(t.waiting.bonus, picked)
 	sums, unit := t.sums, t.unit
 	for i, place := range t.picks[:picked] {
 		slots[i], bonuses[i] = wanted[place/rows.Granule].granule*rows.Granule+place%rows.Granule, float32(sums[place])*unit

@@ -28,9 +28,10 @@ func (m *Model) wantsGraph(vectors int) bool {
 	return vectors >= graphRows && vectors >= graphRowsPerRegion*m.Regions()
 }
 
-// link joins each point to the nearest of the points in its own nearest regions.
+// link joins each point to the nearest of the points in its own nearest regions, or under an inner
+// product to those of the greatest product with it.
 func (m *Model) link(ctx context.Context, crew work.Crew, points dense.Points, starts []uint32) (hnsw.Graph, error) {
-	cells := dense.Cells{Targets: points, Origins: m.centres}
+	cells := dense.Cells{Targets: points, Origins: m.centres, Lifts: m.space.Lifts(points)}
 	firstCell := make([]uint32, 0, len(starts))
 	for r := range m.Regions() {
 		firstCell = append(firstCell, uint32(len(cells.Starts)))

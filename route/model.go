@@ -53,9 +53,20 @@ func (m *Model) describeBranches() {
 			m.branchOf[region] = uint16(b)
 		}
 		if spreads := m.spreads[m.firsts[b]:m.firsts[b+1]]; len(spreads) > 0 {
-			m.shapes[b] = branchShape{slices.Min(spreads), m.branchSpreads[b] > siftSpread*slices.Max(spreads)}
+			m.shapes[b] = branchShape{narrowest(spreads), m.branchSpreads[b] > siftSpread*slices.Max(spreads)}
 		}
 	}
+}
+
+// narrowest passes over regions of one point, which gain nothing from their spread.
+func narrowest(spreads []float32) float32 {
+	least := slices.Max(spreads)
+	for _, spread := range spreads {
+		if spread > 0 {
+			least = min(least, spread)
+		}
+	}
+	return least
 }
 
 type modelHeader struct {

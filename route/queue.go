@@ -39,7 +39,16 @@ func (p *picker) best(keys []float32, n int) []uint32 {
 			p.reach(keys, keys[top])
 		}
 	}
-	return p.places[:min(len(p.places), 2*n)]
+	p.places = p.places[:min(len(p.places), 2*n)]
+	return p.places
+}
+
+// levelOf returns a key that about n of the keys reach.
+func (p *picker) levelOf(keys []float32, n int) float32 {
+	if n <= 1 || !p.search(keys, n) {
+		return keys[kernels.ArgMax(keys)]
+	}
+	return p.level
 }
 
 func (p *picker) reach(keys []float32, level float32) int {

@@ -1,11 +1,30 @@
 package route
 
 import (
+	"math"
+
 	"github.com/winnow/winnow/internal/keyed"
 )
 
+// guessRungs is about how many rungs lower a key must be for e times as many to reach it.
+const guessRungs = 10
+
 // cutDoubt is the share of its doubt by which an estimate is lowered before it may raise the cut.
 const cutDoubt = 1.0 / 3
+
+// margins returns the standard deviations of a one-bit estimate within which a row is refined, and
+// those of a four-bit one within which it is scored.
+func margins(plan string, recall float64) (sift, refine float32) {
+	// A row at the cut is then lost with a chance of about a third of the misses allowed, and most
+	// hits lie well above it. A four-bit deviation lets few more rows through, so it can be generous.
+	const risk, refineExtra = 0.48, 0.5
+	sift = float32(math.Sqrt(2 * math.Log(risk/min(1-recall, 0.3))))
+	if refine = sift + refineExtra; plan == Enumerate {
+		// Nothing else loses rows, so one at the cut is kept with just the chance asked for.
+		sift = float32(math.Sqrt2 * math.Erfinv(2*max(recall, 0.5)-1))
+	}
+	return sift, refine
+}
 
 // candidate is a row that its four-bit code has not ruled out.
 type candidate struct {
@@ -21,45 +40,42 @@ func (t *traversal) trusting() bool { return t.top.Plain() && !t.hybrid() }
 
 // settle refines every waiting row that reaches the cut. Where there are many, the best go first and raise it.
 func (t *traversal) settle() {
-	h := &t.held
-	for n := t.best.size; ; n *= 2 {
-		if t.ids = reaching(t.ids, h.waiting.keys, t.cut); len(t.ids) <= 4*n {
+	b := &t.waiting
+	n := 2 * t.best.size
+	if b.scale = 0; t.watching() && t.ladder.top >= 0 {
+		b.level, b.scale = t.ladder.level(n), guessRungs/t.ladder.perKey
+	}
+	for ; ; n *= 2 {
+		if t.cut > lowest || len(b.keys) <= 2*n {
+			if t.ids = reaching(t.ids, b.keys, t.cut); len(t.ids) <= 2*n {
+				break
+			}
+			if len(t.ids) < len(b.keys)/2 {
+				t.fine.copyFrom(b, t.ids)
+				t.fine, *b = *b, t.fine
+				b.level, b.scale = t.fine.level, t.fine.scale
+			}
+		}
+		if t.ids = append(t.ids[:0], b.best(b.keys, n)...); len(t.ids) == 0 || n > batchRows && t.meter.Spent() {
 			break
 		}
-		if t.refine(h.waiting.take(n)); n > batchRows && t.meter.Spent() {
-			return
+		t.refine(t.ids)
+		for _, place := range b.places {
+			b.keys[place] = lowest
 		}
-	}
-	for _, place := range t.ids {
-		h.waiting.keys[place] = lowest
 	}
 	t.refine(t.ids)
-	if h.sharpened, h.settled = len(h.rows), len(h.rows); !t.walking {
-		h.reset()
-	}
+	b.reset()
 }
 
-// refine prices the held rows at the given places, which must rise, by their four-bit codes if the first stage did not.
+// refine prices the waiting rows at the given places, which must rise, by their four-bit codes if the first stage did not.
 func (t *traversal) refine(places []uint32) {
-	if len(places) == 0 {
+	b := &t.fine
+	if b.copyFrom(&t.waiting, places); len(b.slots) == 0 {
 		return
 	}
-	b, rows := &t.fine, t.held.rows
-	b.reset()
-	b.slots, b.keys = resize(b.slots, len(places)), resize(b.keys, len(places))
-	for i, place := range places {
-		row := rows[place]
-		if b.slots[i], b.keys[i] = row.slot, row.key; i+1 == len(places) || rows[places[i+1]].lane != row.lane {
-			b.stretches = append(b.stretches, stretch{t.lanes[row.lane], i + 1})
-		}
-	}
-	if t.hybrid() {
-		for _, place := range places {
-			b.bonus = append(b.bonus, rows[place].bonus)
-		}
-	}
 	if !t.fineFirst {
-		t.priceBatch(b, true)
+		t.priceBatch(b, 0, b.stretches, true)
 	}
 	t.admit(b)
 }
@@ -119,8 +135,8 @@ func (t *traversal) offerPool() {
 	}
 	keyed.Sort(t.order)
 	threshold := t.thresholdKey()
-	for i, entry := range t.order {
-		c := &pool[entry.Tag()]
+	for i, ranked := range t.order {
+		c := &pool[ranked.Tag()]
 		if c.ceiling < threshold && (!t.query.Apart || i >= t.top.K()) || t.top.Grouped() && t.outdone(c) {
 			continue
 		}
@@ -133,7 +149,7 @@ func (t *traversal) offerPool() {
 		}
 		if t.offer(c.lane.ref(c.slot)) {
 			if threshold = t.thresholdKey(); c.lane.routed && !t.top.Plain() {
-				t.evidence.add([]float32{c.ceiling}, t.found)
+				t.noteTaken(c.ceiling)
 			}
 		}
 	}

@@ -13,11 +13,13 @@ import (
 )
 
 const (
-	// probeRecall and truthRecall set the one-bit margin: the usual one for a plan, and a wide one for the true hits.
+	// probeRecall and truthRecall set the margins: the usual one for a plan, and a wide one for the true hits.
 	probeRecall, truthRecall = 0.95, 0.99
 	// In a field of over twice truthRows, the true hits are taken to be those that regions give
 	// with truthPatience, and in at least truthRows and truthShare of the rows.
 	truthRows, truthShare, truthPatience = 100_000, 0.15, 16
+	// markWords sizes the filter that spares most rows a look-up.
+	markWords = 512
 )
 
 // rehearsal watches one search of a single field, in place of the stopping rule and of rescoring.
@@ -29,23 +31,30 @@ type rehearsal struct {
 	// that was when each true hit was found.
 	outlasted float64
 	needed    []float64
+	// marks has a bit, which many slots share, for each row that is hidden or sought.
+	marks [markWords]uint64
 }
 
-// watch hides the probe's own rows among some that are being held, and looks for its true hits.
-func (r *rehearsal) watch(rows []heldRow, keys []float32) {
-	for i, row := range rows {
-		if slices.Contains(r.hidden, row.slot) {
+// watch hides the probe's own rows among some that have been priced, and looks for its true hits.
+func (r *rehearsal) watch(slots []uint32, keys []float32) {
+	for i, slot := range slots {
+		if r.marks[slot/64%markWords]>>(slot%64)&1 == 0 {
+			continue
+		}
+		if slices.Contains(r.hidden, slot) {
 			keys[i] = lowest
-		} else if rank, ok := r.sought[row.slot]; ok {
+		} else if rank, ok := r.sought[slot]; ok {
 			r.needed[rank] = r.outlasted
-			delete(r.sought, row.slot)
+			delete(r.sought, slot)
 		}
 	}
 }
 
+func (r *rehearsal) mark(slot uint32) { r.marks[slot/64%markWords] |= 1 << (slot % 64) }
+
 // note records the end of a round, and reports whether there is no more to learn.
 func (r *rehearsal) note(t *traversal) bool {
-	if t.cut > lowest {
+	if !t.short() {
 		r.outlasted = max(r.outlasted, t.clock/t.typicalFound())
 	}
 	if r.sought == nil {
@@ -97,6 +106,7 @@ func (p *prober) probe(ctx context.Context, f *Field, plan string, v []float32, 
 			*r = rehearsal{hidden: hidden, sought: make(map[uint32]int, depth), needed: make([]float64, depth)}
 			for rank, hit := range truth[:depth] {
 				r.sought[hit.Tag()] = rank
+				r.mark(hit.Tag())
 			}
 			p.search(ctx, f, plan, probeRecall, v, depth)
 			for _, rank := range r.sought {
@@ -118,11 +128,15 @@ func (p *prober) probe(ctx context.Context, f *Field, plan string, v []float32, 
 func (p *prober) search(ctx context.Context, f *Field, plan string, recall float64, v []float32, k int) bool {
 	p.top.Reset(nil, topk.Options{K: k, Floor: math.Inf(-1)})
 	p.meter.Reset(ctx, 0)
+	for _, slot := range p.rehearsal.hidden {
+		p.rehearsal.mark(slot)
+	}
 	s := &p.searcher
 	s.begin(&Query{
 		Rows: []int{f.Len()}, Eligible: []rows.Eligible{nil}, Dense: []DenseLeg{{Vector: v, Weight: 1, Fields: []*Field{f}}},
 		Options: blockmax.Options{Plan: blockmax.Plan(plan), Recall: recall},
 	}, &p.top, &p.meter)
+	s.rows = f.Len()
 	if s.report.Plan, s.ranked.rehearsal = plan, &p.rehearsal; s.unroutable() != "" {
 		return false
 	}

@@ -31,11 +31,12 @@ type traversal struct {
 	exact     bool
 	fineFirst bool // the first stage reads four-bit codes, and is the only one
 	walking   bool
+	late      bool // some rows are priced before their filter is tested
 	sparsely  bool // so few rows are eligible that whole branches may have none
 
 	// clock is the effort that this round reaches, and found the logarithm of the time given to the rows that it finds.
 	clock                    float64
-	found                    float32
+	found                    uint16
 	opened, expanded, fenced int
 	filled                   int // granules of masks evaluated on demand
 	queued                   int
@@ -44,18 +45,19 @@ type traversal struct {
 	// cut is the key that a row must be able to reach to be worth pricing more closely.
 	cut  float32
 	best shortlist // the estimates that set the cut
-	// evidence is the rows whose found times decide when to stop.
-	evidence    evidence
-	patience    float64
-	outdoneRows int        // by a hit of their own group
-	rehearsal   *rehearsal // set only in a calibration
+	// The found times of the best rows, as many as evidence, decide when to stop. They are those on the
+	// ladder, or if the collector may refuse rows, those that it has taken.
+	ladder, taken           ladder
+	evidence                int
+	candidates              int // the eligible rows filed
+	patience, leastPatience float64
+	outdoneRows             int        // by a hit of their own group
+	rehearsal               *rehearsal // set only in a calibration
 
-	// Rows pass from a coarse batch to held, then by a fine batch to the pool, and are scored in order.
-	coarse, fine batch
-	picker       picker // of the coarse batch
-	held         held
-	pool         []candidate
-	order        []keyed.Entry
+	// Priced rows wait, then pass by a fine batch to the pool, and are scored in order.
+	waiting, fine batch
+	pool          []candidate
+	order         []keyed.Entry
 
 	// In a hybrid query, sparse scores count as bonuses on keys.
 	unit      float32
@@ -76,7 +78,7 @@ func (t *traversal) run(s *Searcher, m *Model) {
 	if t.exact {
 		t.vector.ReadyBounds()
 	} else {
-		t.vector.ReadyEstimates(siftSigmas(s.report.Plan, s.query.Recall))
+		t.vector.ReadyEstimates(margins(s.report.Plan, s.query.Recall))
 	}
 	if t.hybrid() {
 		t.unit = float32(s.bonusUnit(t.vector))
@@ -153,7 +155,9 @@ func (t *traversal) search(lanes []*lane) {
 	}
 	if len(t.routed) > 0 {
 		for goal := t.firstGoal(); t.round(goal) && !t.enough(); {
-			goal = t.clock * growth
+			if goal = t.clock * growth; t.walking {
+				goal = max(goal, t.clock+leastStep/walkRate)
+			}
 		}
 		if t.hybrid() && !t.meter.Cut {
 			t.sweep()
@@ -178,15 +182,15 @@ func (t *traversal) start(lanes []*lane) {
 	t.clock, t.found, t.opened, t.expanded, t.fenced, t.filled, t.queued = 0, 0, 0, 0, 0, 0, 0
 	t.pool, t.cut = t.pool[:0], lowest
 	t.best.reset(max(t.top.K(), minDepth))
-	if t.evidence.reset(t.best.size); t.top.Plain() {
-		t.evidence.reset(evidenceFor(t.best.size))
-	}
+	t.evidence = evidenceFor(t.best.size)
 	if t.exact && !t.query.Apart {
 		t.cut = t.thresholdKey()
 	}
 	t.denseBest = lowest
-	t.held.reset()
-	t.step, t.outdoneRows, t.picker.scale = 0, 0, 0
+	t.waiting.reset()
+	t.ladder.reset()
+	t.taken.reset()
+	t.step, t.outdoneRows, t.candidates = 0, 0, 0
 	t.judgeDensity()
 	if len(t.routed) > 0 {
 		t.startFrontier()
@@ -217,7 +221,8 @@ func (t *traversal) chooseWalkers() {
 			l.walk.Eligible = l
 		}
 	}
-	t.walking = len(t.pacing.lanes) > 0
+	t.walking, t.late = len(t.pacing.lanes) > 0, t.report.Eligible < t.rows || !t.report.Counted
+	t.late = t.late && slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.late })
 	if !t.walking {
 		t.pacing, t.reading = t.reading, t.pacing
 	}
@@ -273,7 +278,7 @@ func (t *traversal) reach(from, to float64) {
 	if from == 0 {
 		middle = firstFound * to
 	}
-	t.clock, t.found = to, float32(math.Log(middle))
+	t.clock, t.found = to, tick(middle)
 }
 
 // finish counts what the lanes touched, and clears the marks that a walk left.

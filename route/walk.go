@@ -5,6 +5,8 @@ import (
 
 	"github.com/winnow/winnow/hnsw"
 	"github.com/winnow/winnow/internal/rows"
+	"github.com/winnow/winnow/internal/view"
+	"github.com/winnow/winnow/kernels"
 )
 
 // fenceReach is how many regions a restricted walk may enter for each one that is read.
@@ -18,17 +20,11 @@ const barrenShare = 1.0 / 16
 
 // chooseNodes takes the best nodes found so far, in any part, for the next step towards goal, and starts loading their edges.
 func (t *traversal) chooseNodes(goal float64) {
-	wanted := t.nodesOwed(goal)
-	if t.step = 0; wanted <= 0 {
-		return
-	}
-	places := t.held.beam.take(min(wanted, maxStep))
-	for _, place := range places {
-		row := t.held.rows[place]
-		l := t.lanes[row.lane]
-		l.nodes = append(l.nodes, row.slot)
-	}
-	t.step, t.expanded = len(places), t.expanded+len(places)
+	t.step = t.ladder.take(min(t.nodesOwed(goal), maxStep), func(node *entry) {
+		l := t.lanes[node.lane]
+		l.nodes = append(l.nodes, node.slot)
+	})
+	t.expanded += t.step
 	for _, l := range t.pacing.lanes {
 		l.walk.Prefetch(l.nodes)
 	}
@@ -44,9 +40,7 @@ func (t *traversal) walkUntil(goal float64) {
 	}
 	for {
 		for _, l := range t.pacing.lanes {
-			from := len(l.slots)
-			l.slots, l.nodes = l.walk.Expand(l.nodes, l.slots), l.nodes[:0]
-			l.walked = append(l.walked, l.slots[from:]...)
+			t.expand(l)
 		}
 		if t.step == 0 || t.nodesOwed(goal) < maxStep/2 || t.meter.Spent() {
 			return
@@ -56,9 +50,23 @@ func (t *traversal) walkUntil(goal float64) {
 	}
 }
 
+// expand queues the unseen neighbours of a lane's chosen nodes. Memory would sit idle meanwhile,
+// so each node starts loading about as many codes as arrive during the next.
+func (t *traversal) expand(l *lane) {
+	const earlyLines = 14
+	codes, size := l.codes(t.fineFirst)
+	early, from := max(earlyLines*view.CacheLine/size, 1), len(l.slots)
+	for i := range l.nodes {
+		at := len(l.slots)
+		l.slots = l.walk.Expand(l.nodes[i:i+1], l.slots)
+		kernels.Prefetch(codes, size, l.slots[at:min(len(l.slots), at+early)])
+	}
+	l.nodes, l.walked = l.nodes[:0], append(l.walked, l.slots[from:]...)
+}
+
 // barren reports whether a walk has gone far without finding k hits, as when there are not k groups.
 func (t *traversal) barren() bool {
-	return t.cut == lowest && t.expanded > maxStep && float64(t.expanded*hnsw.Degree) > barrenShare*t.pacing.size()
+	return t.short() && t.expanded > maxStep && float64(t.expanded*hnsw.Degree) > barrenShare*t.pacing.size()
 }
 
 // widenFence lets a restricted walk into the next best regions.

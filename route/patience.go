@@ -1,0 +1,136 @@
+package route
+
+import (
+	"math"
+
+	"github.com/winnow/winnow/kernels"
+)
+
+// A calibration gives the patience for queries like its probes, with no filter. These adapt it to others.
+const (
+	// Calibration may find that little patience is needed, but only for queries like its own. At a
+	// steady rate of finds the clock is e times their typical time, so patience has a floor that passes e
+	// as the recall rises: leastPatience up to 0.8, then floorSlope more for each e-fold fewer misses.
+	leastPatience, floorSlope, mostFloor = 1.8, 0.85, 3.8
+	// filteredPatience is the floor when rows are being turned away.
+	filteredPatience = 2.5
+	// A hybrid search needs hybridShare of the calibrated patience, since its sweep finds the late
+	// hits, and at least hybridPatience of the uncalibrated one: sparse bounds may order regions far worse than centres do.
+	// Each doubling of the parts adds partPatience of that, as a granule then spans more regions.
+	hybridShare, hybridPatience, partPatience = 0.72, 0.4, 0.2
+	// Graphs are calibrated one by one, and no edge joins two. A walk of several needs splitPatience
+	// more, times the chance that two rows lie in different ones.
+	splitPatience = 0.3
+	// farPatience is the extra for a query far from all the eligible rows, where regions differ even less than for a stranger.
+	farPatience = 1.15
+	// A search aims at these shares of the misses that it is allowed. Its margins lose a few more,
+	// and real queries differ from the probes, more so for regions than for walks.
+	readAim, walkAim = 0.82, 0.9
+	// From safeRecall up, falling short is worse, and the aim is lower by safeAim.
+	safeRecall, safeAim = 0.95, 0.83
+	// The patience that a reading needs grows as the eligible rows in a region to densityPower, within these limits.
+	densityPower, leastDensity, mostDensity = 0.16, 0.6, 1.6
+	// A query whose first regions hold under hollowShare of the usual rows needs hollowPatience of the uncalibrated patience.
+	// Under a filter, a smaller shortfall is unlikely to be chance.
+	hollowShare, filteredHollowShare, hollowPatience = 0.35, 0.55, 0.85
+	// screenedPatience makes up for the smaller evidence of a search whose collector may refuse rows.
+	screenedPatience = 1.3
+)
+
+// closeness measures the query against the tree, and says which measure a filter has left usable.
+func (t *traversal) closeness() (near closeness, by int) {
+	const regions = 2 // the one-bit key of a single one is too noisy
+	near[toBranch] = t.vector.Closeness(t.vector.AnchorKeys[kernels.ArgMax(t.vector.AnchorKeys)])
+	for rank := range regions {
+		s, ok := t.spanAt(rank)
+		if !ok || s.whole || t.hybrid() {
+			return near, toBranch
+		}
+		near[toRegions] += t.vector.Closeness(s.key) / regions
+	}
+	return near, toRegions
+}
+
+// choosePatience sets the patience for the query's recall and the lanes' pace.
+func (t *traversal) choosePatience() {
+	allowed := 1 - t.query.Recall
+	guarded := allowed
+	if t.query.Recall >= safeRecall {
+		guarded *= safeAim
+	}
+	near, by := t.closeness()
+	calibrated := func(c *calibration, aim float64) float64 {
+		return c.patience(t.top.K(), aim*guarded, c.strangeness(near, by))
+	}
+	if t.patience = 0; len(t.reading.lanes) > 0 || !t.walking {
+		t.patience = calibrated(&t.model.reading, readAim)
+		if sampled := t.model.reading.Rows; sampled > 0 {
+			t.patience *= densityFactor(float64(t.rows) / float64(sampled))
+		}
+	}
+	if t.hybrid() {
+		looseness := 1 + partPatience*math.Log2(float64(len(t.routed)))
+		t.patience = max(t.patience*hybridShare, looseness*hybridPatience*calibrated(&uncalibrated, readAim))
+	}
+	if t.walking {
+		var mean, overlap float64
+		size := t.pacing.size()
+		for _, l := range t.pacing.lanes {
+			share := float64(l.field.Slots) / size
+			mean, overlap = mean+share*calibrated(l.field.walking, walkAim), overlap+share*share
+		}
+		// Parts that are only read count by their share of the rows.
+		t.patience += (mean*(1+splitPatience*(1-overlap)) - t.patience) * t.pacing.share(&t.reading)
+	}
+	t.leastPatience = min(leastPatience+floorSlope*math.Log(max(0.2/allowed, 1)), mostFloor)
+	if t.report.Eligible < t.rows || !t.report.Counted || !t.top.Plain() {
+		t.leastPatience = max(t.leastPatience, filteredPatience)
+	}
+	if t.frontier.outside || t.farFromEligible() {
+		t.patience, t.leastPatience = t.patience*farPatience, t.leastPatience*farPatience
+	}
+}
+
+// patienceNow adjusts the patience for what the rounds so far have met.
+func (t *traversal) patienceNow() float64 {
+	if t.inHollow() {
+		t.leastPatience = max(t.leastPatience, hollowPatience*uncalibrated.patience(t.top.K(), 1-t.query.Recall, 0))
+	}
+	return max(t.patience*t.thinning(), t.leastPatience) * t.crowding()
+}
+
+// thinning is the share of its patience that a reading needs when a filter has thinned the regions.
+func (t *traversal) thinning() float64 {
+	c := &t.pacing
+	if t.walking || c.eligible >= c.opened {
+		return 1
+	}
+	return densityFactor(float64(c.eligible) / float64(c.opened))
+}
+
+func densityFactor(density float64) float64 {
+	return min(max(math.Pow(density, densityPower), leastDensity), mostDensity)
+}
+
+// crowding is the extra patience of a search that has lost rows to their own group's hit, or to a
+// refusal: its last hit lies far deeper than the k-th row.
+func (t *traversal) crowding() float64 {
+	// Refused rows count for less, since they seldom lie together as a group's do.
+	const refusedShare, power = 0.25, 0.4
+	if t.top.Plain() {
+		return 1
+	}
+	lost := float64(t.outdoneRows) + refusedShare*float64(t.top.Refused())
+	return screenedPatience * math.Pow(1+lost/float64(t.top.K()), power)
+}
+
+// inHollow reports whether the regions taken so far held far less than their share of the rows, as
+// where a neighbourhood has been deleted. The hits then lie thinly all round it, like no probe's.
+func (t *traversal) inHollow() bool {
+	usual := t.pacing.size() * float64(t.report.Eligible) / float64(t.rows) / float64(t.model.Regions())
+	share := hollowShare
+	if t.report.Eligible < t.rows {
+		share = filteredHollowShare
+	}
+	return !t.sparsely && t.report.Counted && float64(t.pacing.eligible) < share*usual*float64(t.pacing.next)
+}
