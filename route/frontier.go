@@ -51,6 +51,7 @@ type frontier struct {
 	opening []uint32 // the branches being ranked
 	taken   []span
 	ranked  int  // regions, less the first number
+	skipped int  // regions with no eligible row
 	outside bool // the query lies far from all the rows
 }
 
@@ -59,7 +60,7 @@ func (t *traversal) startFrontier() {
 	first := int(math.Pow(float64(t.model.Regions()), rankedPower))
 	f.branches.reset()
 	f.queue.reset()
-	f.regions, f.centres, f.taken, f.ranked = f.regions[:0], f.centres[:0], f.taken[:0], -first
+	f.regions, f.centres, f.taken, f.ranked, f.skipped = f.regions[:0], f.centres[:0], f.taken[:0], -first, 0
 	f.lifts = resize(f.lifts, len(t.vector.AnchorKeys))
 	f.priorities = append(f.priorities[:0], t.vector.AnchorKeys...)
 	t.vector.WidenAnchors(f.priorities, t.model.branchSpreads, branchSigmas)
@@ -173,6 +174,9 @@ func (t *traversal) worthRanking(b int) bool {
 	}
 	thin := thinRows * int(hi-lo)
 	count := t.eligibleIn(lo, hi)
+	if count == 0 {
+		f.skipped += int(hi - lo)
+	}
 	if count > 0 && count <= thin {
 		f.queue.keys = append(f.queue.keys, f.priorities[b])
 		f.regions, f.centres = append(f.regions, wholeBranch+uint32(b)), append(f.centres, t.vector.AnchorCeiling(b))

@@ -19,8 +19,9 @@ type crowd struct {
 	lanes []*lane
 	next  int     // the rank of the next span
 	lead  float64 // regions taken for each of the pacing crowd's
-	// rows and eligible count those in the spans taken so far, and opened the rows of those that had any eligible.
-	rows, eligible, opened int
+	// rows and eligible count those in the spans taken so far. squares sums each span's eligible rows, squared, over its rows.
+	rows, eligible int
+	squares        float64
 }
 
 // share is the crowd's part of the vectors that it and other hold.
@@ -31,6 +32,13 @@ func (c *crowd) size() (vectors float64) {
 		vectors += float64(l.field.Slots)
 	}
 	return vectors
+}
+
+// scattered reports whether the eligible rows have varied from span to span about as little as chance would have them.
+func (c *crowd) scattered() bool {
+	const dispersion = 2 // chi-squared for each span, which chance puts at 1
+	eligible := float64(c.eligible)
+	return c.squares*float64(c.rows) < eligible*(eligible+dispersion*float64(c.next))
 }
 
 // advance gives the crowd its next span, and reports whether there was one.
@@ -58,10 +66,8 @@ func (t *traversal) advance(c *crowd) bool {
 		eligible += t.gather(l, first, end, ceiling)
 	}
 	opened := eligible > 0
-	most := int(crowdedRegion*t.model.regionRows()) * int(s.hi-s.lo)
-	if c.eligible += min(eligible, most); opened {
-		c.opened += min(c.rows-before, most)
-	}
+	c.eligible += min(eligible, int(crowdedRegion*t.model.regionRows())*int(s.hi-s.lo))
+	c.squares += float64(eligible) * float64(eligible) / float64(max(c.rows-before, 1))
 	t.meter.Bytes += int64(8 * len(c.lanes))
 	if opened && c.next > t.opened {
 		t.opened = c.next

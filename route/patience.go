@@ -17,22 +17,24 @@ const (
 	// A hybrid search needs hybridShare of the calibrated patience, since its sweep finds the late
 	// hits, and at least hybridPatience of the uncalibrated one: sparse bounds may order regions far worse than centres do.
 	// Each doubling of the parts adds partPatience of that, as a granule then spans more regions.
-	hybridShare, hybridPatience, partPatience = 0.72, 0.4, 0.2
+	hybridShare, hybridPatience, partPatience = 0.64, 0.4, 0.2
 	// Graphs are calibrated one by one, and no edge joins two. A walk of several needs splitPatience
 	// more, times the chance that two rows lie in different ones.
 	splitPatience = 0.3
-	// farPatience is the extra for a query far from all the eligible rows, where regions differ even less than for a stranger.
-	farPatience = 1.15
+	// outsidePatience is the extra for a query far from all the rows, where regions differ even less than for a stranger.
+	outsidePatience = 1.15
 	// A search aims at these shares of the misses that it is allowed. Its margins lose a few more,
 	// and real queries differ from the probes, more so for regions than for walks.
 	readAim, walkAim = 0.82, 0.9
 	// From safeRecall up, falling short is worse, and the aim is lower by safeAim.
 	safeRecall, safeAim = 0.95, 0.83
 	// The patience that a reading needs grows as the eligible rows in a region to densityPower, within these limits.
-	densityPower, leastDensity, mostDensity = 0.16, 0.6, 1.6
-	// A query whose first regions hold under hollowShare of the usual rows needs hollowPatience of the uncalibrated patience.
-	// Under a filter, a smaller shortfall is unlikely to be chance.
-	hollowShare, filteredHollowShare, hollowPatience = 0.35, 0.55, 0.85
+	densityPower, leastDensity, mostDensity = 0.12, 0.6, 1.6
+	// Regions are a hollow if a filter or deletes leave them shunnedShare of the usual share of their rows,
+	// or if they hold emptiedShare of the usual rows, as once deletes have been merged away.
+	shunnedShare, shunnedPatience, emptiedShare, emptiedPatience = 0.6, 1.65, 0.35, 0.85
+	// A search reads at least owedShare as many rows as its filter has taken from the regions that it passed.
+	owedShare = 0.17
 	// screenedPatience makes up for the smaller evidence of a search whose collector may refuse rows.
 	screenedPatience = 1.3
 )
@@ -53,20 +55,12 @@ func (t *traversal) closeness() (near closeness, by int) {
 
 // choosePatience sets the patience for the query's recall and the lanes' pace.
 func (t *traversal) choosePatience() {
-	allowed := 1 - t.query.Recall
-	guarded := allowed
-	if t.query.Recall >= safeRecall {
-		guarded *= safeAim
-	}
 	near, by := t.closeness()
 	calibrated := func(c *calibration, aim float64) float64 {
-		return c.patience(t.top.K(), aim*guarded, c.strangeness(near, by))
+		return c.patience(t.top.K(), t.misses(aim), c.strangeness(near, by))
 	}
 	if t.patience = 0; len(t.reading.lanes) > 0 || !t.walking {
-		t.patience = calibrated(&t.model.reading, readAim)
-		if sampled := t.model.reading.Rows; sampled > 0 {
-			t.patience *= densityFactor(float64(t.rows) / float64(sampled))
-		}
+		t.patience = t.readingPatience(t.model.reading.strangeness(near, by))
 	}
 	if t.hybrid() {
 		looseness := 1 + partPatience*math.Log2(float64(len(t.routed)))
@@ -82,34 +76,62 @@ func (t *traversal) choosePatience() {
 		// Parts that are only read count by their share of the rows.
 		t.patience += (mean*(1+splitPatience*(1-overlap)) - t.patience) * t.pacing.share(&t.reading)
 	}
-	t.leastPatience = min(leastPatience+floorSlope*math.Log(max(0.2/allowed, 1)), mostFloor)
+	t.leastPatience = min(leastPatience+floorSlope*math.Log(max(0.2/(1-t.query.Recall), 1)), mostFloor)
 	if t.report.Eligible < t.rows || !t.report.Counted || !t.top.Plain() {
 		t.leastPatience = max(t.leastPatience, filteredPatience)
 	}
-	if t.frontier.outside || t.farFromEligible() {
-		t.patience, t.leastPatience = t.patience*farPatience, t.leastPatience*farPatience
+	if t.frontier.outside {
+		t.patience, t.leastPatience = t.patience*outsidePatience, t.leastPatience*outsidePatience
 	}
+}
+
+// misses is the share of its hits that a search with the given aim lets go.
+func (t *traversal) misses(aim float64) float64 {
+	if t.query.Recall >= safeRecall {
+		aim *= safeAim
+	}
+	return aim * (1 - t.query.Recall)
+}
+
+// readingPatience scales the model's calibration from its sample to the table.
+func (t *traversal) readingPatience(strangeness float64) float64 {
+	c := &t.model.reading
+	patience := c.patience(t.top.K(), t.misses(readAim), strangeness)
+	if c.Rows == 0 {
+		return patience
+	}
+	return patience * densityFactor(float64(t.rows)/float64(c.Rows))
 }
 
 // patienceNow adjusts the patience for what the rounds so far have met.
 func (t *traversal) patienceNow() float64 {
-	if t.inHollow() {
-		t.leastPatience = max(t.leastPatience, hollowPatience*uncalibrated.patience(t.top.K(), 1-t.query.Recall, 0))
-	}
+	t.leastPatience = max(t.leastPatience, t.hollowPatience())
 	return max(t.patience*t.thinning(), t.leastPatience) * t.crowding()
 }
 
-// thinning is the share of its patience that a reading needs when a filter has thinned the regions.
+// thinning is the share of its patience that a reading needs when a filter has thinned the regions evenly.
 func (t *traversal) thinning() float64 {
 	c := &t.pacing
-	if t.walking || c.eligible >= c.opened {
+	if t.walking || c.eligible >= c.rows || !c.scattered() {
 		return 1
 	}
-	return densityFactor(float64(c.eligible) / float64(c.opened))
+	return densityFactor(float64(c.eligible) / float64(c.rows))
 }
 
 func densityFactor(density float64) float64 {
 	return min(max(math.Pow(density, densityPower), leastDensity), mostDensity)
+}
+
+// owed is the least clock of a search whose filter shuns the regions near the query. The few eligible rows
+// there come ever more slowly, as if the search were nearly done, before it has reached the bulk of them.
+func (t *traversal) owed() float64 {
+	r := &t.report
+	if !r.Counted || r.Eligible == t.rows {
+		return 0
+	}
+	passed := float64(t.pacing.rows) + float64(t.frontier.skipped)*t.pacing.size()/float64(t.model.Regions())
+	missing := passed*float64(r.Eligible)/float64(t.rows) - float64(t.pacing.eligible)
+	return owedShare * missing
 }
 
 // crowding is the extra patience of a search that has lost rows to their own group's hit, or to a
@@ -124,13 +146,17 @@ func (t *traversal) crowding() float64 {
 	return screenedPatience * math.Pow(1+lost/float64(t.top.K()), power)
 }
 
-// inHollow reports whether the regions taken so far held far less than their share of the rows, as
-// where a neighbourhood has been deleted. The hits then lie thinly all round it, like no probe's.
-func (t *traversal) inHollow() bool {
-	usual := t.pacing.size() * float64(t.report.Eligible) / float64(t.rows) / float64(t.model.Regions())
-	share := hollowShare
-	if t.report.Eligible < t.rows {
-		share = filteredHollowShare
+// hollowPatience is the least that a query needs if the regions taken so far held far less than their
+// share of the eligible rows. The hits then lie thinly all round, like no probe's.
+func (t *traversal) hollowPatience() float64 {
+	c, r := &t.pacing, &t.report
+	switch {
+	case t.sparsely || !r.Counted:
+		return 0
+	case float64(c.eligible)*float64(t.rows) < shunnedShare*float64(c.rows)*float64(r.Eligible) && r.Eligible < t.rows:
+		return shunnedPatience * t.readingPatience(0)
+	case float64(c.rows)*float64(t.model.Regions()) < emptiedShare*c.size()*float64(c.next):
+		return emptiedPatience * uncalibrated.patience(t.top.K(), 1-t.query.Recall, 0)
 	}
-	return !t.sparsely && t.report.Counted && float64(t.pacing.eligible) < share*usual*float64(t.pacing.next)
+	return 0
 }

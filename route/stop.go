@@ -61,7 +61,7 @@ func (t *traversal) enough() bool {
 	}
 	patience := t.patienceNow()
 	d, n := t.witnesses()
-	return !t.short() && t.clock >= patience*t.typicalFound() &&
+	return !t.short() && t.clock >= max(patience*t.typicalFound(), t.owed()) &&
 		d.shareSince(n, t.found) <= max(lateFinds*(1-t.query.Recall), leastLateFinds)+lateNoise
 }
 
