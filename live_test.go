@@ -420,3 +420,49 @@ func TestCloseUnderLoad(t *testing.T) {
 	}
 	must(t, verify(t, dir))
 }
+
+// The batch overfills a part several times. Its vectors lie in clusters, put in turn.
+func TestLargeBatchIsCutByNeighbourhood(t *testing.T) {
+	t.Parallel()
+	const clusters, n = 12, 9000
+	m := seeded(16)
+	centres := make([][]float32, clusters)
+	for i := range centres {
+		centres[i] = m.vector(1024)
+	}
+	docs := m.vectorDocs(n, func(i int) []float32 { return m.around(centres[i%clusters], 0.3) })
+	for i := range docs {
+		if i%3 == 0 && i < n-500 {
+			docs[i].Stored = map[string]string{"note": strings.Repeat(docs[i].ID, i%7)}
+		}
+		if i%50 == 0 {
+			docs[i].Dense = nil
+		}
+	}
+	ix, o := openDir(t, t.TempDir(), winnow.Options{Merge: winnow.MergeOptions{Memory: 8 << 20, Off: true}}), oracle{}
+	b := ix.NewBatch(winnow.BatchOptions{})
+	for i, doc := range slices.Concat(docs, docs[:200]) {
+		if must(t, b.Put(t.Context(), doc)); i == n {
+			b.Delete(docs[0].ID, docs[1].ID, docs[n-1].ID) // the second comes again
+		}
+	}
+	got(b.Commit(t.Context()))(t)
+	if o.put(docs[1 : n-1]...); !o.holds(t, ix) {
+		t.Fatal("the index does not hold what was put")
+	}
+	spread := 0
+	for _, centre := range centres {
+		a, parts := ask{dense: m.around(centre, 0.3), k: 30}, map[int]bool{}
+		o.agree(t, ix, a)
+		result := search(t, ix, a.query())
+		for _, hit := range result.Hits {
+			parts[hit.Part] = true
+		}
+		if spread += len(parts); result.Stats.PartsTotal < 4 {
+			t.Fatalf("the batch made only %d parts", result.Stats.PartsTotal)
+		}
+	}
+	if spread > 2*clusters {
+		t.Errorf("the hits of %d searches lay in %d parts in all", clusters, spread)
+	}
+}

@@ -27,6 +27,8 @@ type Field struct {
 	radii, branchRadii []float32
 	// walking is how a walk of the graph misses.
 	walking *calibration
+	// cover is the share of the table's branches that the vectors are spread over: one for a random sample.
+	cover float64
 	// Both are nil in a leading field.
 	rowOf, slotOf []uint32
 }
@@ -60,6 +62,7 @@ func openField(r section.Reader, model *Model, n int, originals bool) (*Field, e
 	if !f.leads() && (len(f.slotOf) != n || len(f.rowOf) != f.Len()) {
 		return nil, section.Damaged("vector slots do not fit %d rows", n)
 	}
+	f.measureCover()
 	var err error
 	if f.vectors, err = dense.OpenVectors(r, model.Spec(), f.Len(), originals); err != nil {
 		return nil, err
@@ -81,8 +84,22 @@ func openField(r section.Reader, model *Model, n int, originals bool) (*Field, e
 func (m *Model) codesOnly(signs, nibbles []byte, starts []uint32) *Field {
 	f := &Field{model: m, starts: starts, vectors: dense.Vectors{Spec: m.Spec(), Signs: signs, Nibbles: nibbles}}
 	f.Slots = uint64(starts[len(starts)-1])
+	f.measureCover()
 	return f
 }
+
+// measureCover weighs each branch by its regions, of which training gave it one for so many rows.
+func (f *Field) measureCover() {
+	m, crowding := f.model, 0.0
+	for b := 0; b < m.branches.Len() && !f.loose(); b++ {
+		share := float64(f.starts[m.firsts[b+1]]-f.starts[m.firsts[b]]) / float64(max(f.Slots, 1))
+		crowding += share * share * float64(m.Regions()) / float64(max(m.firsts[b+1]-m.firsts[b], 1))
+	}
+	f.cover = 1 / max(crowding, 1)
+}
+
+// presence is how many vectors the field would hold were it everywhere as dense as it is around its own.
+func (f *Field) presence() float64 { return float64(f.Slots) / f.cover }
 
 // Len is the number of vectors.
 func (f *Field) Len() int { return int(f.Slots) }

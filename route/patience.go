@@ -16,10 +16,10 @@ const (
 	filteredPatience = 2.5
 	// A hybrid search needs hybridShare of the calibrated patience, since its sweep finds the late
 	// hits, and at least hybridPatience of the uncalibrated one: sparse bounds may order regions far worse than centres do.
-	// Each doubling of the parts adds partPatience of that, as a granule then spans more regions.
+	// Each doubling of the parts in a region adds partPatience of that, as a granule then spans more regions.
 	hybridShare, hybridPatience, partPatience = 0.64, 0.4, 0.2
 	// Graphs are calibrated one by one, and no edge joins two. A walk of several needs splitPatience
-	// more, times the chance that two rows lie in different ones.
+	// more, times the chance that two neighbours lie in different ones.
 	splitPatience = 0.3
 	// outsidePatience is the extra for a query far from all the rows, where regions differ even less than for a stranger.
 	outsidePatience = 1.15
@@ -63,7 +63,11 @@ func (t *traversal) choosePatience() {
 		t.patience = t.readingPatience(t.model.reading.strangeness(near, by))
 	}
 	if t.hybrid() {
-		looseness := 1 + partPatience*math.Log2(float64(len(t.routed)))
+		var layers float64
+		for _, l := range t.routed {
+			layers += l.field.cover
+		}
+		looseness := 1 + partPatience*math.Log2(max(layers, 1))
 		t.patience = max(t.patience*hybridShare, looseness*hybridPatience*calibrated(&uncalibrated, readAim))
 	}
 	if t.walking {
@@ -71,7 +75,7 @@ func (t *traversal) choosePatience() {
 		size := t.pacing.size()
 		for _, l := range t.pacing.lanes {
 			share := float64(l.field.Slots) / size
-			mean, overlap = mean+share*calibrated(l.field.walking, walkAim), overlap+share*share
+			mean, overlap = mean+share*calibrated(l.field.walking, walkAim), overlap+share*min(share/l.field.cover, 1)
 		}
 		// Parts that are only read count by their share of the rows.
 		t.patience += (mean*(1+splitPatience*(1-overlap)) - t.patience) * t.pacing.share(&t.reading)

@@ -28,7 +28,7 @@ const (
 	eagerShare = 0.04
 	// eagerCost is the nanoseconds that are always worth spending to know the eligible rows.
 	eagerCost = 30_000
-	// A part is walked if it has one in walkShare of the rows. Walking many small parts would
+	// A part is walked if it has one in walkShare of the rows around its own. Walking many small parts would
 	// bring back a cost for each.
 	walkShare = 6
 	// tightDistortion is the share of the variance left within regions below which their balls are expected to prune.
@@ -160,7 +160,7 @@ func (s *Searcher) canWalk() bool {
 }
 
 func (s *Searcher) worthWalking(f *Field) bool {
-	return f != nil && f.graph.Exists() && (f.Len() >= s.rows/walkShare || s.query.Apart)
+	return f != nil && f.graph.Exists() && (f.presence() >= float64(s.rows/walkShare) || s.query.Apart)
 }
 
 // walkingPlan is the better walk. Wherever walking beats regions, so many rows are eligible that

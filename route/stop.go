@@ -36,10 +36,12 @@ func (t *traversal) firstGoal() (goal float64) {
 		return max(firstRead*t.model.regionRows(), least)
 	}
 	// Each graph starts as it did when it was calibrated, whatever share of each region its part holds.
+	var cover float64
 	for _, l := range t.pacing.lanes {
-		goal += max(firstWalk*float64(l.field.Slots)/float64(t.model.Regions()), least)
+		goal += l.field.cover * max(firstWalk*l.field.presence()/float64(t.model.Regions()), least)
+		cover += l.field.cover
 	}
-	return goal
+	return goal / min(cover, 1)
 }
 
 // evidenceFor is how many best rows a search to this depth watches. It grows smoothly, so that

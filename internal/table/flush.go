@@ -21,7 +21,7 @@ type writtenPart struct {
 	// places gives each row's place in the batch, less first.
 	first  int
 	places []uint32
-	// generated is the stage's rows that had no id, as masks, or nil.
+	// generated is the places that had no id, or nil.
 	generated *rows.Mask
 }
 
@@ -35,7 +35,7 @@ func (b *Batch) flushEarly(ctx context.Context) error {
 	return b.flush(ctx)
 }
 
-// flush writes every stage as a part.
+// flush writes the stages as parts.
 func (b *Batch) flush(ctx context.Context) (err error) {
 	b.analyser.drain()
 	t := b.table
@@ -50,7 +50,11 @@ func (b *Batch) flush(ctx context.Context) (err error) {
 		return err
 	}
 	b.stages = slices.DeleteFunc(b.stages, func(s *stage) bool { return s.ids.Len() == 0 }) // its first row was refused
-	generated, err := b.generateIDs(ctx, s)
+	first := b.rows
+	if len(b.stages) > 0 {
+		first = b.stages[0].first
+	}
+	generated, err := b.generateIDs(ctx, s, first)
 	if err != nil {
 		return err
 	}
@@ -64,27 +68,38 @@ func (b *Batch) flush(ctx context.Context) (err error) {
 		return err
 	}
 	models, earlier := slices.Concat(s.models, b.models), len(b.written)
-	for i, refs := range b.lastVersions() {
-		staged := b.stages[i]
-		if len(refs) > 0 {
-			p, order, err := t.writePart(ctx, t.config.Crew, b.schema, models, sources[i:i+1], refs)
-			if err != nil {
-				return err
-			}
-			written := &writtenPart{newMember(p, b.partRows > 0), earlier, staged.first, make([]uint32, len(order)), generated[i]}
-			for row, ref := range order {
-				written.places[row] = ref.Row
-			}
-			b.written = append(b.written, written)
+	drafts, err := b.drafts(ctx, models, sources, b.lastVersions())
+	for _, d := range drafts {
+		if err == nil && len(d.refs) > 0 {
+			err = b.writeDraft(ctx, d, models, writtenPart{earlier: earlier, first: first, generated: generated})
 		}
-		staged.discard()
-		*staged, sources[i] = stage{}, source{}
-		if len(refs) > 0 {
+		if d.discard(); err == nil && len(d.refs) > 0 {
 			collectAfter(b.written[len(b.written)-1].part)
 		}
 	}
+	if err != nil {
+		return err
+	}
 	b.stages = nil
 	return b.writeJoints(ctx, models, b.members()[earlier:])
+}
+
+// writeDraft writes a part, and adds it to those written with what all of this flush have in common.
+func (b *Batch) writeDraft(ctx context.Context, d draft, models []*model, written writtenPart) error {
+	sources, err := d.open()
+	if err != nil {
+		return err
+	}
+	p, order, err := b.table.writePart(ctx, b.table.config.Crew, b.schema, models, sources, d.refs)
+	if err != nil {
+		return err
+	}
+	written.member, written.places = newMember(p, b.partRows > 0), make([]uint32, len(order))
+	for row, ref := range order {
+		written.places[row] = uint32(b.stages[d.firstStage+int(ref.Part)].first-written.first) + ref.Row
+	}
+	b.written = append(b.written, &written)
+	return nil
 }
 
 // collectAfter runs the collector once a very large part is written. Left to its own pace, which
@@ -128,9 +143,8 @@ func (b *Batch) lastVersions() [][]rows.Ref {
 }
 
 // generateIDs gives each unnamed row the counter's next value that no row of the snapshot or the
-// batch has. It returns each stage's unnamed rows.
-func (b *Batch) generateIDs(ctx context.Context, s *Snapshot) ([]*rows.Mask, error) {
-	generated := make([]*rows.Mask, len(b.stages))
+// batch has. It returns the places of the unnamed rows, less first.
+func (b *Batch) generateIDs(ctx context.Context, s *Snapshot, first int) (generated *rows.Mask, err error) {
 	if !b.needsIDs() {
 		return generated, nil
 	}
@@ -159,17 +173,18 @@ func (b *Batch) generateIDs(ctx context.Context, s *Snapshot) ([]*rows.Mask, err
 			}
 		}
 	}
-	for i, staged := range b.stages {
+	generated = &rows.Mask{Words: make([]uint64, rows.Granules(b.rows-first))}
+	for _, staged := range b.stages {
 		if staged.unnamed == 0 {
 			continue
 		}
 		var named ids.List
-		generated[i] = &rows.Mask{Words: make([]uint64, rows.Granules(staged.ids.Len()))}
 		for row := range uint32(staged.ids.Len()) {
 			id := staged.ids.At(row)
 			if id == "" {
 				id = next()
-				generated[i].Words[row/rows.Granule] |= 1 << (row % rows.Granule)
+				place := staged.first - first + int(row)
+				generated.Words[place/rows.Granule] |= 1 << (place % rows.Granule)
 				b.generated = append(b.generated, id)
 			}
 			named.Append(id)

@@ -11,7 +11,7 @@ import (
 	"github.com/winnow/winnow/internal/view"
 )
 
-// stage is the rows of one future part, in the order put.
+// stage is a part's worth of rows, in the order put.
 type stage struct {
 	// first is the place in its batch of the stage's first row.
 	first int
