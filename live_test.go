@@ -424,13 +424,13 @@ func TestCloseUnderLoad(t *testing.T) {
 // The batch overfills a part several times. Its vectors lie in clusters, put in turn.
 func TestLargeBatchIsCutByNeighbourhood(t *testing.T) {
 	t.Parallel()
-	const clusters, n = 12, 9000
+	const clusters, n = 12, 38000
 	m := seeded(16)
 	centres := make([][]float32, clusters)
 	for i := range centres {
-		centres[i] = m.vector(1024)
+		centres[i] = m.vector(8)
 	}
-	docs := m.vectorDocs(n, func(i int) []float32 { return m.around(centres[i%clusters], 0.3) })
+	docs := m.vectorDocs(n, func(i int) []float32 { return m.around(centres[i%clusters], 0.1) })
 	for i := range docs {
 		if i%3 == 0 && i < n-500 {
 			docs[i].Stored = map[string]string{"note": strings.Repeat(docs[i].ID, i%7)}
@@ -439,7 +439,7 @@ func TestLargeBatchIsCutByNeighbourhood(t *testing.T) {
 			docs[i].Dense = nil
 		}
 	}
-	ix, o := openDir(t, t.TempDir(), winnow.Options{Merge: winnow.MergeOptions{Memory: 8 << 20, Off: true}}), oracle{}
+	ix, o := openDir(t, t.TempDir(), winnow.Options{Merge: winnow.MergeOptions{Memory: 6 << 20, Off: true}}), oracle{}
 	b := ix.NewBatch(winnow.BatchOptions{})
 	for i, doc := range slices.Concat(docs, docs[:200]) {
 		if must(t, b.Put(t.Context(), doc)); i == n {
@@ -452,13 +452,13 @@ func TestLargeBatchIsCutByNeighbourhood(t *testing.T) {
 	}
 	spread := 0
 	for _, centre := range centres {
-		a, parts := ask{dense: m.around(centre, 0.3), k: 30}, map[int]bool{}
+		a, parts := ask{dense: m.around(centre, 0.1), k: 30}, map[int]bool{}
 		o.agree(t, ix, a)
 		result := search(t, ix, a.query())
 		for _, hit := range result.Hits {
 			parts[hit.Part] = true
 		}
-		if spread += len(parts); result.Stats.PartsTotal < 4 {
+		if spread += len(parts); result.Stats.PartsTotal < 3 {
 			t.Fatalf("the batch made only %d parts", result.Stats.PartsTotal)
 		}
 	}

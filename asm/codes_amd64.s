@@ -131,14 +131,14 @@ run0Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run0Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run0Row
@@ -150,14 +150,14 @@ run1Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run1Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run1Row
@@ -169,14 +169,14 @@ run2Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run2Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run2Row
@@ -188,14 +188,14 @@ run3Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run3Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run3Row
@@ -1071,14 +1071,14 @@ run0Row:
 	MOVL  (R8), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
-	LEAQ  1(R10)(DI*1), R11
-	ANDQ  $-64, R10
+	LEAQ  (R10)(DI*1), R11
 
 run0Line:
 	PREFETCHT0 (R10)
 	ADDQ       $0x00000040, R10
 	CMPQ       R10, R11
 	JB         run0Line
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000004, R8
 	CMPQ       R8, R9
 	JB         run0Row
@@ -1090,14 +1090,14 @@ run1Row:
 	MOVL  (R8), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
-	LEAQ  1(R10)(DI*1), R11
-	ANDQ  $-64, R10
+	LEAQ  (R10)(DI*1), R11
 
 run1Line:
 	PREFETCHT0 (R10)
 	ADDQ       $0x00000040, R10
 	CMPQ       R10, R11
 	JB         run1Line
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000004, R8
 	CMPQ       R8, R9
 	JB         run1Row
@@ -1109,14 +1109,14 @@ run2Row:
 	MOVL  (R8), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
-	LEAQ  1(R10)(DI*1), R11
-	ANDQ  $-64, R10
+	LEAQ  (R10)(DI*1), R11
 
 run2Line:
 	PREFETCHT0 (R10)
 	ADDQ       $0x00000040, R10
 	CMPQ       R10, R11
 	JB         run2Line
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000004, R8
 	CMPQ       R8, R9
 	JB         run2Row
@@ -1128,14 +1128,14 @@ run3Row:
 	MOVL  (R8), R10
 	IMULQ SI, R10
 	ADDQ  BX, R10
-	LEAQ  1(R10)(DI*1), R11
-	ANDQ  $-64, R10
+	LEAQ  (R10)(DI*1), R11
 
 run3Line:
 	PREFETCHT0 (R10)
 	ADDQ       $0x00000040, R10
 	CMPQ       R10, R11
 	JB         run3Line
+	PREFETCHT0 (R11)
 	ADDQ       $0x00000004, R8
 	CMPQ       R8, R9
 	JB         run3Row
@@ -1457,14 +1457,14 @@ run0Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run0Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run0Row
@@ -1476,14 +1476,14 @@ run1Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run1Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run1Row
@@ -1495,14 +1495,14 @@ run2Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run2Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run2Row
@@ -1514,14 +1514,14 @@ run3Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run3Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run3Row
@@ -2206,14 +2206,14 @@ run0Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run0Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run0Row
@@ -2225,14 +2225,14 @@ run1Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run1Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run1Row
@@ -2244,14 +2244,14 @@ run2Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run2Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run2Row
@@ -2263,14 +2263,14 @@ run3Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run3Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run3Row
@@ -2872,14 +2872,14 @@ run0Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run0Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run0Row
@@ -2891,14 +2891,14 @@ run1Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run1Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run1Row
@@ -2910,14 +2910,14 @@ run2Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run2Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run2Row
@@ -2929,14 +2929,14 @@ run3Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run3Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run3Row
@@ -3571,14 +3571,14 @@ run0Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run0Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run0Row
@@ -3590,14 +3590,14 @@ run1Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run1Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run1Row
@@ -3609,14 +3609,14 @@ run2Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run2Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run2Row
@@ -3628,14 +3628,14 @@ run3Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run3Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run3Row
@@ -4145,14 +4145,14 @@ run0Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run0Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run0Row
@@ -4164,14 +4164,14 @@ run1Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run1Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run1Row
@@ -4183,14 +4183,14 @@ run2Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run2Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run2Row
@@ -4202,14 +4202,14 @@ run3Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run3Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run3Row
@@ -4778,14 +4778,14 @@ run0Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run0Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run0Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run0Row
@@ -4797,14 +4797,14 @@ run1Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run1Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run1Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run1Row
@@ -4816,14 +4816,14 @@ run2Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run2Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run2Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run2Row
@@ -4835,14 +4835,14 @@ run3Row:
 	MOVL  (R9), R11
 	IMULQ DI, R11
 	ADDQ  SI, R11
-	LEAQ  1(R11)(R8*1), R12
-	ANDQ  $-64, R11
+	LEAQ  (R11)(R8*1), R12
 
 run3Line:
 	PREFETCHT0 (R11)
 	ADDQ       $0x00000040, R11
 	CMPQ       R11, R12
 	JB         run3Line
+	PREFETCHT0 (R12)
 	ADDQ       $0x00000004, R9
 	CMPQ       R9, R10
 	JB         run3Row
@@ -5242,14 +5242,14 @@ fetchRow:
 	MOVL  (DX), DI
 	IMULQ AX, DI
 	ADDQ  SI, DI
-	LEAQ  1(DI)(CX*1), R8
-	ANDQ  $-64, DI
+	LEAQ  (DI)(CX*1), R8
 
 fetchLine:
 	PREFETCHT0 (DI)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, R8
 	JB         fetchLine
+	PREFETCHT0 (R8)
 	ADDQ       $0x00000004, DX
 	CMPQ       DX, BX
 	JB         fetchRow

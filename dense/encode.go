@@ -1,7 +1,6 @@
 package dense
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/winnow/winnow/internal/view"
@@ -11,9 +10,6 @@ import (
 
 const (
 	factorBytes = 16
-	// Up to narrowWidth, a four-bit record is hardly more than a cache line, and one bit a
-	// dimension is too coarse to be worth a stage of its own.
-	narrowWidth = 128
 	// nibbleStep is the spacing, in standard deviations, of the 16 even levels with the least
 	// error on normal values, which rotated coordinates are close to.
 	nibbleStep = 0.3352
@@ -29,17 +25,6 @@ const (
 	// farSquare is the squared length to which Tame pulls a point in, so that float16 holds it.
 	farSquare = 1e8
 )
-
-// Sifts reports whether points have one-bit records.
-func (s Spec) Sifts() bool { return s.Width() > narrowWidth }
-
-// SignBytes is the size of a one-bit record, if there are any.
-func (s Spec) SignBytes() int {
-	if !s.Sifts() {
-		return 0
-	}
-	return s.Width()/8 + factorBytes
-}
 
 // NibbleBytes is the size of a four-bit record.
 func (s Spec) NibbleBytes() int { return s.Width()/2 + factorBytes }
@@ -122,25 +107,13 @@ func (e *Encoder) Encode(signs, nibbles []byte, point []float32, anchor int) {
 		f.Error = max(least, root(vek32.Dot(e.coded, e.coded))) + roundoff*root(vek32.Dot(point, point))
 		*factorsOf(record) = f
 	}
+	deviation := root(square / float32(len(point)))
 	if s.Sifts() {
-		e.packSigns(signs)
+		e.packSigns(signs, deviation)
 		finish(signs, 0)
 	}
-	e.packNibbles(nibbles, root(square/float32(len(point))))
+	e.packNibbles(nibbles, deviation)
 	finish(nibbles, errorFloor)
-}
-
-func (e *Encoder) packSigns(record []byte) {
-	for at := 0; at < len(e.rest); at += codeGroup {
-		rest, coded := e.rest[at:at+codeGroup], e.coded[at:at+codeGroup]
-		var word uint64
-		for d, x := range rest {
-			negative := math.Float32bits(x) >> 31
-			word = word>>1 | uint64(negative^1)<<63
-			coded[d] = math.Float32frombits(negative<<31 | math.Float32bits(0.5))
-		}
-		binary.LittleEndian.PutUint64(record[at/8:], word)
-	}
 }
 
 func (e *Encoder) packNibbles(record []byte, deviation float32) {

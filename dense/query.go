@@ -26,6 +26,7 @@ type Query struct {
 	offset, slope float64
 	square        float32 // of point
 	levels        []int8
+	weighted      []float32 // the point, for each bit of a sign code
 
 	// AnchorKeys holds the key of each anchor.
 	AnchorKeys []float32
@@ -41,7 +42,7 @@ type Query struct {
 
 // Prepare readies the query for a vector that passed CheckQuery.
 func (q *Query) Prepare(s *Space, v []float32) {
-	q.space, q.levels = s, resize(q.levels, s.Width())
+	q.space = s
 	q.load(s, v)
 	anchors := s.anchors.Len()
 	q.AnchorKeys, q.reach, q.slop = resize(q.AnchorKeys, anchors), resize(q.reach, anchors), resize(q.slop, anchors)
@@ -116,10 +117,11 @@ func (q *Query) blind() {
 // Blind reports whether keys say nothing about this query, so that every row must be scored.
 func (q *Query) Blind() bool { return q.slope == 0 }
 
-// round quantises the point into q.levels for codes whose middle level is mid.
-func (q *Query) round(p *kernels.Pricing, limit int8, mid float32) {
-	step := max(kernels.MaxAbs(q.point)/float32(limit), 1e-35)
-	kernels.RoundBytes(q.levels, q.point, 1/step, limit)
+// round quantises values into q.levels for codes whose middle level is mid.
+func (q *Query) round(p *kernels.Pricing, values []float32, limit int8, mid float32) {
+	step := max(kernels.MaxAbs(values)/float32(limit), 1e-35)
+	q.levels = resize(q.levels, len(values))
+	kernels.RoundBytes(q.levels, values, 1/step, limit)
 	p.Step, p.Bias, p.Lean = step, -mid*step*float32(sumBytes(q.levels)), q.lean
 	p.Centres = resize(p.Centres, 1<<bits.Len(uint(len(q.AnchorKeys)-1)))
 }
@@ -156,7 +158,7 @@ const leastReach = 0x1p-100
 
 // ReadyBounds makes Refine give keys that the originals cannot exceed.
 func (q *Query) ReadyBounds() {
-	q.round(&q.refine, nibbleLimit, nibbleMid)
+	q.round(&q.refine, q.point, nibbleLimit, nibbleMid)
 	// By Cauchy-Schwarz a row's error meets at most reach of the query, and the query's
 	// rounding meets a code no longer than the stored error over errorFloor.
 	rounding := (q.roundingError(q.levels, q.refine.Step) + roundoff*vek32.Norm(q.point)) / errorFloor
@@ -168,17 +170,17 @@ func (q *Query) ReadyBounds() {
 
 // ReadyEstimates makes Sift and Refine each add so many standard deviations of its error to an estimate.
 func (q *Query) ReadyEstimates(siftSigmas, refineSigmas float32) {
-	if q.round(&q.sift, signLimit, 0.5); q.space.Sifts() {
-		q.signs.Set(q.levels)
-	}
-	q.round(&q.refine, nibbleLimit, nibbleMid)
+	q.round(&q.refine, q.point, nibbleLimit, nibbleMid)
 	q.nibbles.Set(q.levels)
+	rounding := q.refine.Step / errorFloor
+	if q.sift.Centres = resize(q.sift.Centres, len(q.refine.Centres)); q.space.Sifts() {
+		rounding = max(rounding, q.readySigns())
+	}
 	// Rotation makes an error's direction random, so it meets a share 1/sqrt(width) of the query.
 	// The query's own rounding, a step over sqrt(12) in each coordinate, meets the whole code; it
 	// counts only where the query lies almost on an anchor.
-	const signLength = 5.0 / 3 // a sign code's length over its error's
 	width, n := root(float32(len(q.point))), len(q.AnchorKeys)
-	noise := 2 * width / root(12) * max(q.sift.Step*signLength, q.refine.Step/errorFloor)
+	noise := 2 * width / root(12) * rounding
 	sift, refine, slops, reaches := q.sift.Centres[:n], q.refine.Centres[:n], q.slop[:n], q.reach[:n]
 	siftShare, refineShare := siftSigmas/width, refineSigmas/width
 	for i, key := range q.AnchorKeys {
@@ -189,6 +191,18 @@ func (q *Query) ReadyEstimates(siftSigmas, refineSigmas float32) {
 		sift[i] = kernels.Centre{Base: base, Reach: siftShare*reach + leastReach}
 		refine[i] = kernels.Centre{Base: base, Reach: refineShare*reach + leastReach}
 	}
+}
+
+// readySigns rounds the query for sign codes, and returns its step times a code's length over its error's.
+func (q *Query) readySigns() float32 {
+	const oneBit, twoBits = 1.04, 1.5
+	weights := q.space.weights
+	seconds := len(weights) - len(q.point)
+	q.weighted = append(append(q.weighted[:0], q.point...), q.point[:seconds]...)
+	vek32.Mul_Inplace(q.weighted, weights)
+	q.round(&q.sift, q.weighted, signLimit, 0.5)
+	q.signs.Set(q.levels)
+	return q.sift.Step * (oneBit + (twoBits-oneBit)*float32(seconds)/float32(len(q.point)))
 }
 
 // Sift prices one-bit records, after ReadyEstimates in a space that Sifts.

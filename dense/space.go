@@ -27,10 +27,11 @@ const (
 // like share. Codes, regions and graphs are all made from points.
 type Space struct {
 	Spec
-	scale  float64
-	mean   []float64
-	signs  []float32 // for each round, each coordinate's factor: plus or minus 1/8, which makes the transform orthonormal
-	origin []float32 // the mean, scaled and rotated
+	scale   float64
+	mean    []float64
+	signs   []float32 // for each round, each coordinate's factor: plus or minus 1/8, which makes the transform orthonormal
+	weights []float32 // of the bits of a sign code
+	origin  []float32 // the mean, scaled and rotated
 
 	// Codes hold a point's residual from one of these anchors.
 	anchors       Points
@@ -40,7 +41,7 @@ type Space struct {
 
 // NewSpace fits a space to a sample of valid vectors. SetAnchors completes it.
 func NewSpace(spec Spec, sample [][]float32) *Space {
-	s := &Space{Spec: spec, scale: 1, mean: make([]float64, spec.Dimension)}
+	s := &Space{Spec: spec, weights: spec.signWeights(), scale: 1, mean: make([]float64, spec.Dimension)}
 	random := rand.New(rand.NewPCG(uint64(spec.Dimension), rotationRounds))
 	for range rotationRounds * spec.Width() {
 		s.signs = append(s.signs, float32(random.IntN(2))/4-0.125)
@@ -253,6 +254,7 @@ func OpenSpace(r section.Reader) (*Space, error) {
 	if len(s.mean) != s.Dimension || len(s.signs) != rotationRounds*width || len(anchors) == 0 || len(anchors)%width != 0 {
 		return nil, section.Damaged("vector space of %d dimensions", s.Dimension)
 	}
+	s.weights = s.signWeights()
 	s.placeOrigin()
 	s.SetAnchors(Points{width, anchors})
 	return s, nil

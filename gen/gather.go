@@ -183,14 +183,15 @@ func (w *walk) eachFetchedBlock(body func()) {
 	})
 }
 
-// prefetchRows prefetches every line of the rows listed from list up to end, at least one.
+// prefetchRows prefetches every line of the rows listed from list up to end, at least one. Each row takes as
+// many steps however it lies across lines, since a count that varied would be mispredicted.
 func prefetchRows(label string, records, stride, reach, list, end Register) {
 	until(label+"Row", list, end, 4, func() {
 		line, last := rowOffset(Mem{Base: list}, stride), GP64()
 		ADDQ(records, line)
-		LEAQ(Mem{Base: line, Index: reach, Scale: 1, Disp: 1}, last)
-		ANDQ(I8(-cacheLine), line)
+		LEAQ(Mem{Base: line, Index: reach, Scale: 1}, last)
 		until(label+"Line", line, last, cacheLine, func() { PREFETCHT0(Mem{Base: line}) })
+		PREFETCHT0(Mem{Base: last})
 	})
 }
 
