@@ -28,7 +28,7 @@ const (
 	// more for each halving of the misses allowed.
 	baseDeviations, missDeviations = -0.08, 0.345
 	// firstHitLift, over k, adds to missDeviations: the very best rows are those that gain the most.
-	firstHitLift = 0.4
+	firstHitLift = 0.15
 	// Hits that need over evenSpread times the strongest share hold more weak elements than the rows
 	// seen do. Each further time adds a deviation, up to mostLift.
 	evenSpread, mostLift = 2.2, 2
