@@ -26,8 +26,10 @@ const (
 	trustedMiss, tailPower = 0.01, 0.55
 	// A query starts to count as strange, and is wholly so, this far along from the blends' closeness to the strangers'.
 	strangeFrom, strangeAt = 0.4, 0.95
+	// strangeAim lowers the misses allowed to strangers, whose curves rest on fewer probes.
+	strangeAim = 0.85
 	// mistakenWeight keeps the strangers that pass for familiar from taking all the misses allowed.
-	mistakenWeight = 1.3
+	mistakenWeight = 2
 )
 
 // blends is how many stored rows make each probe, in turn. A stored row has near twins that a
@@ -80,7 +82,7 @@ func (c *calibration) strangeness(near closeness, by int) float64 {
 func (c *calibration) patience(k int, miss, strangeness float64) float64 {
 	steps := c.Familiar.steps(k, miss)
 	if strangeness > 0 {
-		steps += strangeness * max(c.Strange.steps(k, miss)-steps, 0)
+		steps += strangeness * max(c.Strange.steps(k, strangeAim*miss)-steps, 0)
 	}
 	return math.Exp(steps*math.Log(curveStep) + tailPower*math.Log(max(trustedMiss/miss, 1)))
 }

@@ -1,10 +1,14 @@
 package route
 
 import (
+	"cmp"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/winnow/winnow/dense"
+	"github.com/viterin/vek/vek32"
 )
 
 // Three equal clusters lie on a line, with the query in the first. Each filter below keeps a third
@@ -69,4 +73,52 @@ func TestFiltersOfEqualShareInDifferentPlaces(t *testing.T) {
 			t.Errorf("touched %d bytes under a cap of %d; cut is %v", tb.meter.Bytes, a.maxBytes, tb.meter.Cut)
 		}
 	})
+}
+
+// Rows are sums of a few words, and each query excludes the topics nearest to it. The few rows of other
+// topics that share their regions come first, and ever more slowly.
+func TestFilterThatShunsTheQuery(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds a graph")
+	}
+	r, words := rand.New(rand.NewPCG(3, 3)), cloud(3, 2000, 64)
+	draw := func(n int) (texts vectors) {
+		for range n {
+			v := make([]float32, len(words[0]))
+			for i := range 6 {
+				word := words[int(math.Pow(float64(len(words)), r.Float64()))-1]
+				vek32.Add_Inplace(v, vek32.DivNumber(word, float32(i+1)))
+			}
+			texts = append(texts, vek32.DivNumber(v, vek32.Norm(v)))
+		}
+		return texts
+	}
+	docs, queries, topics := draw(30000), draw(100), draw(60)
+	topicOf := make([]int, len(docs))
+	for doc, v := range docs {
+		topicOf[doc] = byDistance(topics, v)[0]
+	}
+	tb := newTable(t, dense.L2, docs)
+	for _, shunned := range []int{10, 30} {
+		for _, asked := range []float64{0.8, 0.95} {
+			var recall float64
+			for _, v := range queries {
+				near := byDistance(topics, v)[:shunned]
+				a := ask{Options: using("", asked), k: 10, keep: func(doc int) bool { return !slices.Contains(near, topicOf[doc]) }}
+				recall += tb.recall(vectors{v}, tb.truths(vectors{v}, a), a) / float64(len(queries))
+			}
+			if recall < asked-0.01 {
+				t.Errorf("without the %d nearest topics: recall %.3f, asked for %v", shunned, recall, asked)
+			}
+		}
+	}
+}
+
+func byDistance(centres vectors, v []float32) (order []int) {
+	distances := make([]float32, len(centres))
+	for i, centre := range centres {
+		order, distances[i] = append(order, i), vek32.Distance(centre, v)
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(distances[a], distances[b]) })
+	return order
 }

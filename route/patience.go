@@ -14,6 +14,8 @@ const (
 	leastPatience, floorSlope, mostFloor = 1.8, 0.85, 3.8
 	// filteredPatience is the floor when rows are being turned away.
 	filteredPatience = 2.5
+	// thinPatience raises the floor where rows are so few that they come a branch at a time, in a rougher order.
+	thinPatience = 1.5
 	// A hybrid search needs hybridShare of the calibrated patience, since its sweep finds the late
 	// hits, and at least hybridPatience of the uncalibrated one: sparse bounds may order regions far worse than centres do.
 	// Each doubling of the parts in a region adds partPatience of that, as a granule then spans more regions.
@@ -22,7 +24,7 @@ const (
 	// more, times the chance that two neighbours lie in different ones.
 	splitPatience = 0.3
 	// outsidePatience is the extra for a query far from all the rows, where regions differ even less than for a stranger.
-	outsidePatience = 1.15
+	outsidePatience = 1.3
 	// A search aims at these shares of the misses that it is allowed. Its margins lose a few more,
 	// and real queries differ from the probes, more so for regions than for walks.
 	readAim, walkAim = 0.82, 0.9
@@ -83,6 +85,9 @@ func (t *traversal) choosePatience() {
 	t.leastPatience = min(leastPatience+floorSlope*math.Log(max(0.2/(1-t.query.Recall), 1)), mostFloor)
 	if t.report.Eligible < t.rows || !t.report.Counted || !t.top.Plain() {
 		t.leastPatience = max(t.leastPatience, filteredPatience)
+	}
+	if t.sparsely && t.report.Eligible < thinRows*t.model.Regions()*3/2 {
+		t.leastPatience *= thinPatience
 	}
 	if t.frontier.outside {
 		t.patience, t.leastPatience = t.patience*outsidePatience, t.leastPatience*outsidePatience

@@ -17,7 +17,7 @@ const (
 	// A round of a walk expands at least leastStep nodes, so that their neighbours wait for memory together.
 	growth, leastStep = 1.35, 4
 	// The first round's clock, in regions' worth of rows. It reads at least firstRows of the evidence.
-	firstRead, firstHybrid, firstWalk, firstRows = 1, 6, 8, 0.5
+	firstRead, firstHybrid, firstWalk, firstRows = 2, 6, 8, 0.5
 	// firstFound is the share of the first round at which its rows count as found. It is late, so
 	// that a search does not stop on one round, which cannot show whether finds are slowing.
 	firstFound = 0.6
@@ -26,7 +26,7 @@ const (
 	lateFinds, leastLateFinds, lateNoise = 6, 0.08, 0.06
 )
 
-// firstGoal is the clock after the first round: a region, and one step of a walk, with rows enough for the evidence.
+// firstGoal is the clock after the first round: a region or two, and one step of a walk, with rows enough for the evidence.
 func (t *traversal) firstGoal() (goal float64) {
 	least := firstRows * float64(t.evidence) / t.share()
 	switch {

@@ -67,9 +67,10 @@ func (b *Batch) deal(ctx context.Context, m *model, sources []source, kept [][]r
 	if err != nil {
 		return nil, err
 	}
+	const lookEvery = 1 << 16 // rows between looks at the context
 	hands, drafts := make([]hand, len(sources)), make([]draft, len(sources))
 	for i, ref := range refs {
-		if err = hands[dealt[i]].take(b.table, ref, b.stages[ref.Part].dense[m.field], &sources[ref.Part]); err == nil && i%weighEvery == 0 {
+		if err = hands[dealt[i]].take(b.table, ref, b.stages[ref.Part].dense[m.field], &sources[ref.Part]); err == nil && i%lookEvery == 0 {
 			err = ctx.Err()
 		}
 		if err != nil {
