@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow/internal/view"
+	"github.com/viterin/vek/vek32"
 )
 
 // A sign code has a bit for each coordinate, and a second for as many of the first as fill its record
@@ -48,12 +49,19 @@ func (e *Encoder) packSigns(record []byte, deviation float32) {
 		at := j % len(e.rest)
 		rest, coded := e.rest[at:at+codeGroup], e.coded[at:at+codeGroup]
 		half := math.Float32bits(weights[j] / 2)
-		var word uint64
-		for d, x := range rest {
-			negative := math.Float32bits(x-float32(deviation*coded[d])) >> 31
-			word = word>>1 | uint64(negative^1)<<63
-			coded[d] += math.Float32frombits(negative<<31 | half)
+		var (
+			word uint64
+			bits [codeGroup]float32
+		)
+		if j > at {
+			rest = vek32.Sub_Into(e.spare[:codeGroup], rest, vek32.MulNumber_Into(e.spare[codeGroup:2*codeGroup], coded, deviation))
 		}
+		for d, x := range (*[codeGroup]float32)(rest) {
+			negative := math.Float32bits(x) >> 31
+			word = word>>1 | uint64(negative^1)<<63
+			bits[d] = math.Float32frombits(negative<<31 | half)
+		}
+		vek32.Add_Inplace(coded, bits[:])
 		binary.LittleEndian.PutUint64(record[j/8:], word)
 	}
 }

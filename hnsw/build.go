@@ -90,9 +90,11 @@ func (b *Builder) linkBack(ctx context.Context, g Graph) (counts []uint8) {
 		paces[node] = backPace * float32(math.Sqrt(float64(listed+leastListed)/(Candidates+leastListed)))
 	}
 	counts, given := make([]uint8, n), make([]uint8, n)
-	for rank := 0; rank < Degree && ctx.Err() == nil; rank++ {
+	// Each pass reads every node's list, so the later ranks go several to a pass.
+	for first, last := 0, 0; last < Degree && ctx.Err() == nil; first, last = last+1, last+1+last/3 {
+		rank := (first + last) / 2
 		for node := range n {
-			due := int(min(paces[node]*float32(rank+2)-1, Degree))
+			due := int(min(paces[node]*float32(last+2)-1, Degree))
 			for ; int(given[node]) < max(due, 1); given[node]++ {
 				if chosen := b.choice(node, int(given[node])); counts[chosen] < Degree {
 					g.Neighbours(chosen)[counts[chosen]] = uint32(rank<<slotBits | node)

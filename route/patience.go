@@ -29,7 +29,7 @@ const (
 	// and real queries differ from the probes, more so for regions than for walks.
 	readAim, walkAim = 0.82, 0.9
 	// From safeRecall up, falling short is worse, and the aim is lower by safeAim.
-	safeRecall, safeAim = 0.95, 0.83
+	safeRecall, safeAim = 0.95, 0.8
 	// The patience that a reading needs grows as the eligible rows in a region to densityPower, within these limits.
 	densityPower, leastDensity, mostDensity = 0.12, 0.6, 1.6
 	// Regions are a hollow if a filter or deletes leave them shunnedShare of the usual share of their rows,

@@ -40,8 +40,11 @@ func (t *traversal) trusting() bool { return t.top.Plain() && !t.hybrid() }
 
 // settle refines every waiting row that reaches the cut. Where there are many, the best go first and raise it.
 func (t *traversal) settle() {
-	b := &t.waiting
-	n := 2 * t.best.size
+	b, n := &t.waiting, 2*t.best.size
+	if t.rehearsal != nil && t.rehearsal.sought != nil { // it asks only when rows are reached
+		b.reset()
+		return
+	}
 	if b.scale = 0; t.watching() && t.ladder.top >= 0 {
 		b.level, b.scale = t.ladder.level(n), guessRungs/t.ladder.perKey
 	}

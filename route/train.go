@@ -25,7 +25,7 @@ const (
 	// fitRows is the sample that sets the space's mean and scale.
 	fitRows = 4096
 	// branchRounds and regionRounds are k-means iterations.
-	branchRounds, regionRounds = 8, 6
+	branchRounds, regionRounds = 8, 5
 	// trainWidth and assignWidth are how many branches a point's region is sought in.
 	trainWidth, assignWidth = 3, 8
 	// chunkRows is how many points a worker takes at once: enough to fill each cell's products.
