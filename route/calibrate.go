@@ -24,12 +24,13 @@ const (
 	// trustedMiss is the least miss rate that the probes can measure. Below it the patience grows
 	// as the miss rate to the power -tailPower.
 	trustedMiss, tailPower = 0.01, 0.55
-	// A query starts to count as strange, and is wholly so, this far along from the blends' closeness to the strangers'.
-	strangeFrom, strangeAt = 0.4, 0.95
+	// A query is wholly strange at strangeAt of the way from the blends' closeness to the strangers'. It starts to
+	// be at strangeLead before nearly all the strangers, within these limits: later spares the slowest queries.
+	strangeAt, strangeLead, soonestStrange, latestStrange = 0.93, 0.2, 0.4, 0.6
 	// strangeAim lowers the misses allowed to strangers, whose curves rest on fewer probes.
 	strangeAim = 0.85
 	// mistakenWeight keeps the strangers that pass for familiar from taking all the misses allowed.
-	mistakenWeight = 2
+	mistakenWeight = 1.5
 )
 
 // blends is how many stored rows make each probe, in turn. A stored row has near twins that a
@@ -54,6 +55,7 @@ type calibration struct {
 	Familiar, Strange curves
 	// Blends and Strangers are the median closeness of the two kinds of probe.
 	Blends, Strangers closeness
+	StrangeFrom       float64
 	// Rows is how many were searched, or zero if none were.
 	Rows uint64
 }
@@ -71,11 +73,15 @@ var uncalibrated = func() (c calibration) {
 
 // strangeness places a query, by one measure of its closeness, from 0 for a blend to 1 for a stranger.
 func (c *calibration) strangeness(near closeness, by int) float64 {
-	along := float64((c.Blends[by] - near[by]) / (c.Blends[by] - c.Strangers[by]))
-	if !(c.Blends[by] > c.Strangers[by] && along > strangeFrom) {
+	along := c.along(near, by)
+	if !(c.Blends[by] > c.Strangers[by] && along > c.StrangeFrom) {
 		return 0
 	}
-	return min((along-strangeFrom)/(strangeAt-strangeFrom), 1)
+	return min((along-c.StrangeFrom)/(strangeAt-c.StrangeFrom), 1)
+}
+
+func (c *calibration) along(near closeness, by int) float64 {
+	return float64((c.Blends[by] - near[by]) / (c.Blends[by] - c.Strangers[by]))
 }
 
 // patience returns the multiple at which a search for k hits misses that share of them.
@@ -141,7 +147,16 @@ func calibrate(ctx context.Context, crew work.Crew, f *Field, plan string, vecto
 }
 
 func summarise(blended, strangers []outcome) calibration {
-	c := calibration{Blends: medianCloseness(blended), Strangers: medianCloseness(strangers)}
+	c := calibration{Blends: medianCloseness(blended), Strangers: medianCloseness(strangers), StrangeFrom: soonestStrange}
+	var alongs []float64
+	for i := range strangers {
+		if o := &strangers[i]; o.classes > 0 {
+			alongs = append(alongs, c.along(o.closeness, toRegions))
+		}
+	}
+	if slices.Sort(alongs); len(alongs) > 0 && alongs[len(alongs)/20] > soonestStrange+strangeLead {
+		c.StrangeFrom = min(alongs[len(alongs)/20]-strangeLead, latestStrange)
+	}
 	familiarity := func(o *outcome) float64 { return 1 - c.strangeness(o.closeness, toRegions) }
 	all := func(*outcome) float64 { return 1 }
 	c.Familiar, c.Strange = missed(blended, familiarity, familiarity), missed(strangers, all, all)

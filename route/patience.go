@@ -27,7 +27,7 @@ const (
 	outsidePatience = 1.3
 	// A search aims at these shares of the misses that it is allowed. Its margins lose a few more,
 	// and real queries differ from the probes, more so for regions than for walks.
-	readAim, walkAim = 0.82, 0.9
+	readAim, walkAim = 0.78, 0.83
 	// From safeRecall up, falling short is worse, and the aim is lower by safeAim.
 	safeRecall, safeAim = 0.95, 0.8
 	// The patience that a reading needs grows as the eligible rows in a region to densityPower, within these limits.
@@ -64,13 +64,15 @@ func (t *traversal) choosePatience() {
 	if t.patience = 0; len(t.reading.lanes) > 0 || !t.walking {
 		t.patience = t.readingPatience(t.model.reading.strangeness(near, by))
 	}
+	t.leastPatience = t.floor()
 	if t.hybrid() {
 		var layers float64
 		for _, l := range t.routed {
 			layers += l.field.cover
 		}
 		looseness := 1 + partPatience*math.Log2(max(layers, 1))
-		t.patience = max(t.patience*hybridShare, looseness*hybridPatience*calibrated(&uncalibrated, readAim))
+		t.patience *= hybridShare
+		t.leastPatience = max(t.leastPatience, looseness*hybridPatience*calibrated(&uncalibrated, readAim))
 	}
 	if t.walking {
 		var mean, overlap float64
@@ -82,16 +84,22 @@ func (t *traversal) choosePatience() {
 		// Parts that are only read count by their share of the rows.
 		t.patience += (mean*(1+splitPatience*(1-overlap)) - t.patience) * t.pacing.share(&t.reading)
 	}
-	t.leastPatience = min(leastPatience+floorSlope*math.Log(max(0.2/(1-t.query.Recall), 1)), mostFloor)
-	if t.report.Eligible < t.rows || !t.report.Counted || !t.top.Plain() {
-		t.leastPatience = max(t.leastPatience, filteredPatience)
-	}
-	if t.sparsely && t.report.Eligible < thinRows*t.model.Regions()*3/2 {
-		t.leastPatience *= thinPatience
-	}
 	if t.frontier.outside {
 		t.patience, t.leastPatience = t.patience*outsidePatience, t.leastPatience*outsidePatience
 	}
+}
+
+// floor is the least patience, whatever the calibration found.
+func (t *traversal) floor() float64 {
+	r := &t.report
+	least := min(leastPatience+floorSlope*math.Log(max(0.2/(1-t.query.Recall), 1)), mostFloor)
+	if r.Eligible < t.rows || !r.Counted || !t.top.Plain() {
+		least = max(least, filteredPatience)
+	}
+	if t.sparsely && r.Eligible < thinRows*t.model.Regions()*3/2 {
+		least *= thinPatience
+	}
+	return least
 }
 
 // misses is the share of its hits that a search with the given aim lets go.
@@ -115,7 +123,7 @@ func (t *traversal) readingPatience(strangeness float64) float64 {
 // patienceNow adjusts the patience for what the rounds so far have met.
 func (t *traversal) patienceNow() float64 {
 	t.leastPatience = max(t.leastPatience, t.hollowPatience())
-	return max(t.patience*t.thinning(), t.leastPatience) * t.crowding()
+	return max(t.patience*t.thinning()/t.weariness(), t.leastPatience) * t.crowding()
 }
 
 // thinning is the share of its patience that a reading needs when a filter has thinned the regions evenly.

@@ -55,7 +55,7 @@ func (r *rehearsal) mark(slot uint32) { r.marks[slot/64%markWords] |= 1 << (slot
 // note records the end of a round, and reports whether there is no more to learn.
 func (r *rehearsal) note(t *traversal) bool {
 	if !t.short() {
-		r.outlasted = max(r.outlasted, t.clock/t.typicalFound())
+		r.outlasted = max(r.outlasted, t.clock*t.weariness()/t.typicalFound())
 	}
 	if r.sought == nil {
 		return r.outlasted >= truthPatience && t.clock >= max(truthRows, truthShare*float64(t.lanes[0].field.Slots))
@@ -136,7 +136,6 @@ func (p *prober) search(ctx context.Context, f *Field, plan string, recall float
 		Rows: []int{f.Len()}, Eligible: []rows.Eligible{nil}, Dense: []DenseLeg{{Vector: v, Weight: 1, Fields: []*Field{f}}},
 		Options: blockmax.Options{Plan: blockmax.Plan(plan), Recall: recall},
 	}, &p.top, &p.meter)
-	s.rows = f.Len()
 	if s.report.Plan, s.ranked.rehearsal = plan, &p.rehearsal; s.unroutable() != "" {
 		return false
 	}

@@ -17,7 +17,7 @@ const (
 	// A round of a walk expands at least leastStep nodes, so that their neighbours wait for memory together.
 	growth, leastStep = 1.35, 4
 	// The first round's clock, in regions' worth of rows. It reads at least firstRows of the evidence.
-	firstRead, firstHybrid, firstWalk, firstRows = 2, 6, 8, 0.5
+	firstRead, firstHybrid, firstWalk, firstRows = 2, 6, 12, 0.5
 	// firstFound is the share of the first round at which its rows count as found. It is late, so
 	// that a search does not stop on one round, which cannot show whether finds are slowing.
 	firstFound = 0.6
@@ -71,6 +71,13 @@ func (t *traversal) enough() bool {
 func (t *traversal) typicalFound() float64 {
 	d, n := t.witnesses()
 	return max(d.typical(n), firstFound*t.firstGoal())
+}
+
+// weariness divides a calibrated patience in a very long search, whose last rounds cost the most for
+// what they find. It keeps the slowest queries of a large table within about five times the usual.
+func (t *traversal) weariness() float64 {
+	const longSearch = 50_000 // on the clock: about a fifth of a millisecond
+	return math.Sqrt(math.Sqrt(1 + t.clock/longSearch))
 }
 
 // witnesses returns the ladder that the rule goes by, and how many of its best keys count.
