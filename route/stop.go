@@ -16,19 +16,20 @@ const (
 	// growth is what each round multiplies the clock by. Less stops nearer the mark, in more rounds.
 	// A round of a walk expands at least leastStep nodes, so that their neighbours wait for memory together.
 	growth, leastStep = 1.35, 4
-	// The first round's clock, in regions' worth of rows. It reads at least firstRows of the evidence.
-	firstRead, firstHybrid, firstWalk, firstRows = 2, 6, 12, 0.5
+	// The first round's clock, in regions' worth of rows.
+	firstRead, firstHybrid, firstWalk = 2, 6, 12
 	// firstFound is the share of the first round at which its rows count as found. It is late, so
 	// that a search does not stop on one round, which cannot show whether finds are slowing.
 	firstFound = 0.6
 	// Whatever its patience, a search goes on while its last round found more of its best rows than
-	// lateFinds times the misses allowed, or leastLateFinds, with lateNoise to spare.
-	lateFinds, leastLateFinds, lateNoise = 6, 0.08, 0.06
+	// lateFinds times the misses allowed, or leastLateFinds, with lateNoise to spare. A walk is allowed twice that.
+	lateFinds, leastLateFinds, lateNoise = 3, 0.08, 0.03
 )
 
-// firstGoal is the clock after the first round: a region or two, and one step of a walk, with rows enough for the evidence.
+// firstGoal is the clock after the first round: a region or two, and one step of a walk, with rows enough for the
+// evidence. A walk gets half of those from its step.
 func (t *traversal) firstGoal() (goal float64) {
-	least := firstRows * float64(t.evidence) / t.share()
+	least := float64(t.evidence) / t.share()
 	switch {
 	case t.hybrid():
 		return max(firstHybrid*t.model.regionRows(), least)
@@ -38,7 +39,7 @@ func (t *traversal) firstGoal() (goal float64) {
 	// Each graph starts as it did when it was calibrated, whatever share of each region its part holds.
 	var cover float64
 	for _, l := range t.pacing.lanes {
-		goal += l.field.cover * max(firstWalk*l.field.presence()/float64(t.model.Regions()), least)
+		goal += l.field.cover * max(firstWalk*l.field.presence()/float64(t.model.Regions()), least/2)
 		cover += l.field.cover
 	}
 	return goal / min(cover, 1)
@@ -61,10 +62,12 @@ func (t *traversal) enough() bool {
 	case t.exact:
 		return false
 	}
-	patience := t.patienceNow()
+	patience, late := t.patienceNow(), max(lateFinds*(1-t.query.Recall), leastLateFinds)+lateNoise
+	if t.walking {
+		late *= 2
+	}
 	d, n := t.witnesses()
-	return !t.short() && t.clock >= max(patience*t.typicalFound(), t.owed()) &&
-		d.shareSince(n, t.found) <= max(lateFinds*(1-t.query.Recall), leastLateFinds)+lateNoise
+	return !t.short() && t.clock >= max(patience*t.typicalFound(), t.owed()) && d.shareSince(n, t.found) <= late
 }
 
 // typicalFound is the geometric mean of the times at which the best rows were found.
