@@ -154,9 +154,19 @@ func (s *Searcher) regionCost() float64 {
 	return costRegion * parts / max(float64(s.report.Eligible)/float64(max(s.meter.RegionsTotal, 1)), thinRows)
 }
 
+// canWalk reports whether the parts worth walking hold enough of the table to set a search's pace.
 func (s *Searcher) canWalk() bool {
-	return s.query.Sparse == nil && !s.query.exact() && (slices.ContainsFunc(s.legs[0].Fields, s.worthWalking) ||
-		slices.ContainsFunc(s.joints(), func(j Joined) bool { return s.worthWalking(j.field) }))
+	if s.query.Sparse != nil || s.query.exact() {
+		return false
+	}
+	walked := 0
+	for _, f := range s.legs[0].Fields {
+		if s.worthWalking(f) {
+			walked += f.Len()
+		}
+	}
+	return walked > 0 && (walked >= s.rows/walkShare || s.query.Apart) ||
+		slices.ContainsFunc(s.joints(), func(j Joined) bool { return s.worthWalking(j.field) })
 }
 
 func (s *Searcher) worthWalking(f *Field) bool {
