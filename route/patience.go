@@ -59,7 +59,7 @@ func (t *traversal) closeness() (near closeness, by int) {
 func (t *traversal) choosePatience() {
 	near, by := t.closeness()
 	calibrated := func(c *calibration, aim float64) float64 {
-		return c.patience(t.top.K(), t.misses(aim), c.strangeness(near, by))
+		return c.patience(t.hits(), t.misses(aim), c.strangeness(near, by))
 	}
 	if t.patience = 0; len(t.reading.lanes) > 0 || !t.walking {
 		t.patience = t.readingPatience(t.model.reading.strangeness(near, by))
@@ -102,6 +102,15 @@ func (t *traversal) floor() float64 {
 	return least
 }
 
+// hits is the k whose curves serve. A probe's very best rows are found sooner than its next few, but
+// a question's may not be, so a safe search does not count on that.
+func (t *traversal) hits() int {
+	if t.query.Recall >= safeRecall {
+		return t.best.size
+	}
+	return t.top.K()
+}
+
 // misses is the share of its hits that a search with the given aim lets go.
 func (t *traversal) misses(aim float64) float64 {
 	if t.query.Recall >= safeRecall {
@@ -113,7 +122,7 @@ func (t *traversal) misses(aim float64) float64 {
 // readingPatience scales the model's calibration from its sample to the table.
 func (t *traversal) readingPatience(strangeness float64) float64 {
 	c := &t.model.reading
-	patience := c.patience(t.top.K(), t.misses(readAim), strangeness)
+	patience := c.patience(t.hits(), t.misses(readAim), strangeness)
 	if c.Rows == 0 {
 		return patience
 	}
