@@ -29,6 +29,9 @@ const (
 	strangeAt, strangeLead, soonestStrange, latestStrange = 0.93, 0.2, 0.4, 0.6
 	// strangeAim lowers the misses allowed to strangers, whose curves rest on fewer probes.
 	strangeAim = 0.85
+	// In a large field the probes' true hits are sought in part of the rows, which overlooks some of a
+	// stranger's. A wholly strange query goes unsoughtSteps further along the curves to make up for them.
+	unsoughtSteps = 6
 	// mistakenWeight keeps the strangers that pass for familiar from taking all the misses allowed.
 	mistakenWeight = 1.5
 )
@@ -89,6 +92,9 @@ func (c *calibration) patience(k int, miss, strangeness float64) float64 {
 	steps := c.Familiar.steps(k, miss)
 	if strangeness > 0 {
 		steps += strangeness * max(c.Strange.steps(k, strangeAim*miss)-steps, 0)
+	}
+	if strangeness == 1 && c.Rows > 2*truthRows {
+		steps += unsoughtSteps
 	}
 	return math.Exp(steps*math.Log(curveStep) + tailPower*math.Log(max(trustedMiss/miss, 1)))
 }
