@@ -30,6 +30,8 @@ const (
 	readAim, walkAim = 0.78, 0.83
 	// From safeRecall up, falling short is worse, and the aim is lower by safeAim.
 	safeRecall, safeAim = 0.95, 0.8
+	// From a recall of 0.9 down to 0.8 the aim rises by looseAim: margins then lose a smaller part of what is allowed.
+	looseAim = 1.15
 	// The patience that a reading needs grows as the eligible rows in a region to densityPower, within these limits.
 	densityPower, leastDensity, mostDensity = 0.12, 0.6, 1.6
 	// Regions are a hollow if a filter or deletes leave them shunnedShare of the usual share of their rows,
@@ -113,10 +115,11 @@ func (t *traversal) hits() int {
 
 // misses is the share of its hits that a search with the given aim lets go.
 func (t *traversal) misses(aim float64) float64 {
+	allowed := 1 - t.query.Recall
 	if t.query.Recall >= safeRecall {
-		aim *= safeAim
+		return safeAim * aim * allowed
 	}
-	return aim * (1 - t.query.Recall)
+	return aim * allowed * (1 + (looseAim-1)*min(max(10*allowed-1, 0), 1))
 }
 
 // readingPatience scales the model's calibration from its sample to the table.
