@@ -253,6 +253,9 @@ func (q *Query) gain(anchor int, linear float32) Gain {
 	return Gain{linear * q.reach[anchor], -0.5}
 }
 
+// Deviation is the standard deviation of the keys in a cluster about an anchor.
+func (q *Query) Deviation(anchor int, spread float32) float32 { return q.Gain(anchor, 1).linear * spread }
+
 // Of returns the gain, which may be negative, for one spread.
 func (g Gain) Of(spread float32) float32 { return spread * (g.linear + g.square*spread) }
 

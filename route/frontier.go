@@ -26,7 +26,7 @@ const (
 	// siftSpread is how many times its widest region a branch may spread and still be ranked by one-bit codes.
 	siftSpread = 1.5
 	// A handful is one in handfulShare of the regions taken so far, once that makes minHandful.
-	handfulShare, minHandful = 6, 5
+	handfulShare, minHandful = 3, 5
 )
 
 // span is a run of regions taken together: one, or all those of a thin branch.
@@ -104,6 +104,7 @@ func (t *traversal) takeSpan(place uint32) {
 		s.lo, s.hi, s.whole = t.model.firsts[b], t.model.firsts[b+1], true
 	} else if t.hybrid() && !t.exact {
 		s.key += max(t.regionGain(s.lo, ceilingSigmas), 0)
+		t.nearest = max(t.nearest, s.key)
 	}
 	f.taken = append(f.taken, s)
 }

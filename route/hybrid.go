@@ -1,11 +1,7 @@
 package route
 
 import (
-	"math"
-	"math/bits"
-
 	"github.com/winnow/winnow/dense"
-	"github.com/winnow/winnow/internal/rows"
 	"github.com/winnow/winnow/kernels"
 )
 
@@ -17,15 +13,6 @@ func (t *traversal) hybrid() bool { return t.query.Sparse != nil }
 // bonusUnit is the key that one unit of sparse bound is worth, rounded up.
 func (s *Searcher) bonusUnit(q *dense.Query) float64 {
 	return s.query.Sparse.Unit() / (s.legs[0].Weight * q.Slope()) * (1 + 1e-5)
-}
-
-// denseHope is the best dense key expected of a row not yet seen, in an approximate search: the
-// best seen so far, unless its region's centre does better. A row whose bonus would not reach the cut even with that is passed over.
-func (t *traversal) denseHope() float32 {
-	if t.exact || t.denseBest == lowest {
-		return float32(math.Inf(1))
-	}
-	return t.denseBest
 }
 
 // sparsePeaks returns the sparse legs' bound on each of the regions from lo up to hi.
@@ -64,7 +51,7 @@ func (t *traversal) branchProspect(b int) float32 {
 // make the cut on its sparse bound. Hits that the sparse legs carry can lie long after the dense ones.
 func (t *traversal) sweep() {
 	f := &t.frontier
-	t.picks = t.picks[:0]
+	t.picks, t.walking = t.picks[:0], false
 	for b, priority := range f.branches.keys {
 		if priority != lowest && t.branchProspect(b) >= t.cut {
 			f.branches.keys[b], t.picks = lowest, append(t.picks, uint32(b))
@@ -88,75 +75,4 @@ func (t *traversal) sweep() {
 	for more := true; more && t.pacing.next < len(f.taken) && !t.meter.Cut; {
 		more = t.advance(&t.pacing)
 	}
-}
-
-// want queues the granules from first on whose sparse bound, with a dense key of at most ceiling, can reach the cut.
-func (t *traversal) want(l *lane, first uint32, masks []uint64, ceiling float32) (count int) {
-	need, bounds := t.bonusNeeded(ceiling), l.bounds[first:][:len(masks)]
-	for i, mask := range masks {
-		rowsIn := bits.OnesCount64(mask)
-		if count += rowsIn; uint32(bounds[i]) >= need && mask != 0 {
-			l.touch(first + uint32(i))
-			l.wanted = append(l.wanted, wantedGranule{mask, first + uint32(i), ceiling})
-			t.queued += rowsIn
-		}
-	}
-	return count
-}
-
-// wantedGranule is some rows of one granule, whose dense keys are at most ceiling.
-type wantedGranule struct {
-	rows    uint64
-	granule uint32
-	ceiling float32
-}
-
-// bonusNeeded is the sparse bound, rounded down, with which a dense key would reach the cut.
-func (t *traversal) bonusNeeded(key float32) uint32 {
-	if gap := (t.cut - key) / t.unit; gap >= 1 {
-		return uint32(min(gap, math.MaxUint16+1))
-	}
-	return 0
-}
-
-// pickByBonus turns a lane's wanted granules into the slots whose sparse score leaves them a
-// chance, and appends each one's sparse bound, as a key, to the batch.
-func (t *traversal) pickByBonus(l *lane) {
-	wanted := l.wanted
-	t.ids = resize(t.ids, len(wanted))
-	for i := range wanted {
-		t.ids[i] = wanted[i].granule
-	}
-	t.sums = resize(t.sums, len(wanted)*rows.Granule)
-	t.query.Sparse.RowBounds(int(l.part), t.ids, t.sums)
-	t.picks, t.ids = resize(t.picks, len(t.sums)), appendRun(t.ids[:0], 0, len(wanted))
-	picked := 0
-	for lo, hi := 0, 0; lo < len(wanted); lo = hi {
-		for hi < len(wanted) && hi-lo < len(t.masks) && wanted[hi].ceiling == wanted[lo].ceiling {
-			t.masks[hi-lo] = wanted[hi].rows
-			hi++
-		}
-		room := t.picks[picked:]
-		if need := t.bonusNeeded(wanted[lo].ceiling); need == 0 {
-			count, _ := kernels.Positions(t.masks[:hi-lo], uint32(lo*rows.Granule), room)
-			picked += count
-		} else if need <= math.MaxUint16 {
-			// The kernel takes 64 sums at a time, which here are one granule's.
-			for _, place := range room[:kernels.SelectBounds(t.sums, t.ids[lo:hi], uint16(need), math.MaxUint16, room)] {
-				t.picks[picked] = place
-				picked += int(wanted[place/rows.Granule].rows >> (place % rows.Granule) & 1)
-			}
-		}
-	}
-	var (
-		slots   []uint32
-		bonuses []float32
-	)
-	l.slots, slots = extend(l.slots, picked)
-	t.waiting.bonus, bonuses = extend(t.waiting.bonus, picked)
-	sums, unit := t.sums, t.unit
-	for i, place := range t.picks[:picked] {
-		slots[i], bonuses[i] = wanted[place/rows.Granule].granule*rows.Granule+place%rows.Granule, float32(sums[place])*unit
-	}
-	l.wanted = wanted[:0]
 }

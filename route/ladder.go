@@ -106,6 +106,15 @@ func (d *ladder) place(first int) {
 	d.top = top
 }
 
+// await makes the entries of some lanes wait to be expanded. None may be waiting yet.
+func (d *ladder) await(walks func(lane uint32) bool) {
+	for i := range d.entries {
+		d.entries[i].waits = walks(d.entries[i].lane)
+	}
+	d.tallies = [rungs]uint64{}
+	d.place(0)
+}
+
 // discount makes an entry no evidence.
 func (d *ladder) discount(e *entry) {
 	if e.counts {

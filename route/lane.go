@@ -26,10 +26,11 @@ type lane struct {
 	walk        hnsw.Walk
 
 	// Queued for the next pricing: slots, and in a hybrid query, granules to pick slots from.
-	slots  []uint32
-	wanted []wantedGranule
-	nodes  []uint32 // to expand
-	walked []uint32 // a slot in each granule that has a bit in seen
+	slots   []uint32
+	wanted  []wantedGranule
+	nodes   []uint32  // to expand
+	entered rowBounds // in a hybrid walk
+	walked  []uint32  // a slot in each granule that has a bit in seen
 
 	touched []uint64 // a bit for each granule read
 	// seen and inside back the walk's masks. They are all zero between queries, unless dirty.
@@ -108,11 +109,21 @@ func (l *lane) startWalk(restricted bool) {
 	}
 	n := rows.Granules(l.field.Len())
 	l.walks, l.dirty, l.seen = true, true, resize(l.seen, n)
+	if l.bounds != nil {
+		l.entered = rowBounds{resize(l.entered.places, n), l.entered.granules[:0], l.entered.sums[:0]}
+	}
 	l.walk.Reset(l.field.graph, l.seen)
 	if restricted {
 		l.inside = resize(l.inside, n)
 		clear(l.inside)
 		l.walk.Inside = l.inside
+	}
+}
+
+// see marks the slots from first up to end as seen.
+func (l *lane) see(first, end uint32) {
+	for g := first / rows.Granule; g*rows.Granule < end; g++ {
+		l.seen[g], l.walked = l.seen[g]|within(g, first, end), append(l.walked, g*rows.Granule)
 	}
 }
 

@@ -16,10 +16,14 @@ const (
 	filteredPatience = 2.5
 	// thinPatience raises the floor where rows are so few that they come a branch at a time, in a rougher order.
 	thinPatience = 1.5
-	// A hybrid search needs hybridShare of the calibrated patience, since its sweep finds the late
-	// hits, and at least hybridPatience of the uncalibrated one: sparse bounds may order regions far worse than centres do.
+	// A hybrid search needs from faintShare of the calibrated patience down to strongShare, as its sweep
+	// finds more of the late hits. It is halfway at a lift of halfLift standard deviations of a region's keys.
+	faintShare, strongShare, halfLift = 0.9, 0.5, 3
+	// If it walks it needs hybridWalk times a dense walk's, since edges follow one leg alone.
+	hybridWalk = 1.35
+	// If not, it needs at least hybridPatience of the uncalibrated one: sparse bounds may order regions far worse than centres do.
 	// Each doubling of the parts in a region adds partPatience of that, as a granule then spans more regions.
-	hybridShare, hybridPatience, partPatience = 0.64, 0.4, 0.2
+	hybridPatience, partPatience = 0.35, 0.2
 	// Graphs are calibrated one by one, and no edge joins two. A walk of several needs splitPatience
 	// more, times the chance that two neighbours lie in different ones.
 	splitPatience = 0.3
@@ -67,13 +71,12 @@ func (t *traversal) choosePatience() {
 		t.patience = t.readingPatience(t.model.reading.strangeness(near, by))
 	}
 	t.leastPatience = t.floor()
-	if t.hybrid() {
+	if t.hybrid() && !t.walking {
 		var layers float64
 		for _, l := range t.routed {
 			layers += l.field.cover
 		}
 		looseness := 1 + partPatience*math.Log2(max(layers, 1))
-		t.patience *= hybridShare
 		t.leastPatience = max(t.leastPatience, looseness*hybridPatience*calibrated(&uncalibrated, readAim))
 	}
 	if t.walking {
@@ -135,7 +138,7 @@ func (t *traversal) readingPatience(strangeness float64) float64 {
 // patienceNow adjusts the patience for what the rounds so far have met.
 func (t *traversal) patienceNow() float64 {
 	t.leastPatience = max(t.leastPatience, t.hollowPatience())
-	return max(t.patience*t.thinning()/t.weariness(), t.leastPatience) * t.crowding()
+	return max(t.patience*t.thinning()*t.sweptShare()/t.weariness(), t.leastPatience) * t.crowding()
 }
 
 // thinning is the share of its patience that a reading needs when a filter has thinned the regions evenly.
@@ -145,6 +148,18 @@ func (t *traversal) thinning() float64 {
 		return 1
 	}
 	return densityFactor(float64(c.eligible) / float64(c.rows))
+}
+
+// sweptShare is the share of its patience that a hybrid search needs.
+func (t *traversal) sweptShare() float64 {
+	if !t.hybrid() {
+		return 1
+	}
+	if t.walking {
+		return hybridWalk
+	}
+	strength := t.strength() / halfLift
+	return strongShare + (faintShare-strongShare)/(1+strength*strength)
 }
 
 func densityFactor(density float64) float64 {

@@ -137,7 +137,7 @@ func (s *Searcher) estimate() {
 	// The rows that regions must give grow about as the root of those there are.
 	needed := min(eligible, 2.4*math.Sqrt(eligible*math.Sqrt(k)/(1-q.Recall)))
 	add(Regions, needed*(perRow+s.regionCost())+costRounds+finish)
-	if density >= walkDensity && s.canWalk() {
+	if density >= walkDensity && q.Sparse == nil && s.canWalk() {
 		add(s.walkingPlan(), needed*(seedShare*perRow+walkRate*costExpand)/math.Sqrt(density)+costRounds+finish)
 	}
 }
@@ -156,7 +156,7 @@ func (s *Searcher) regionCost() float64 {
 
 // canWalk reports whether the parts worth walking hold enough of the table to set a search's pace.
 func (s *Searcher) canWalk() bool {
-	if s.query.Sparse != nil || s.query.exact() {
+	if s.query.exact() {
 		return false
 	}
 	walked := 0

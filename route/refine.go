@@ -100,9 +100,10 @@ func (t *traversal) admit(b *batch) {
 		}
 		doubt := t.vector.Doubt(c.lane.field.vectors.Nibbles, c.slot)
 		if t.best.add(c.ceiling - doubt*(1+cutDoubt)); t.hybrid() {
-			t.denseBest = max(t.denseBest, c.ceiling-b.bonus[place]+doubt)
+			t.mix.note(c.ceiling-b.bonus[place], doubt)
 		}
 	}
+	t.denseTop.trim()
 	switch t.best.trim(); {
 	case len(t.pool) == before:
 	case t.exact:

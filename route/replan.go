@@ -10,6 +10,8 @@ const (
 	// farShare is the share of the eligible rows that regions must give when few lie near the
 	// query: far away, one region is much like the next.
 	farShare = 0.4
+	// Under faintLift standard deviations, a hybrid search would price most rows of the regions that it reads.
+	faintLift = 2
 )
 
 // judgeDensity notes whether eligible rows are known to be scarce.
@@ -33,7 +35,7 @@ func (t *traversal) reconsiderPlan() {
 			l.routed = false
 		}
 		t.routed = t.routed[:0]
-	case !t.canWalk():
+	case t.hybrid() || !t.canWalk():
 	case t.frontier.outside:
 		r.Plan, r.Reason = Regions, "the query lies outside the data, where edges between rows are a poor guide"
 	case t.walkingPlan() == Graph:
@@ -44,6 +46,27 @@ func (t *traversal) reconsiderPlan() {
 	case r.Plan != Regions:
 		r.Plan, r.Reason = Regions, "few of the rows nearest the query are eligible"
 	}
+}
+
+// reconsiderReading turns a hybrid search to the graph once the sparse legs prove too faint to rule rows out.
+// The clock means the same to both, so the rounds so far stand.
+func (t *traversal) reconsiderReading() {
+	r := &t.report
+	faint := t.hybrid() && r.Plan == Regions && t.query.Plan == "" && t.watching() && !t.short() && t.strength() < faintLift
+	if !faint || !t.canWalk() || t.frontier.outside || t.walkingPlan() != Graph && (t.sparsely || t.nearDensity() < walkDensity) {
+		return
+	}
+	read := t.pacing
+	r.Plan, r.Reason = t.walkingPlan(), "the sparse legs add too little to rule rows out"
+	t.chooseWalkers()
+	t.pacing.next, t.pacing.rows, t.pacing.eligible, t.reading.next = read.next, read.rows, read.eligible, read.next
+	for _, l := range t.pacing.lanes {
+		for _, s := range t.frontier.taken[:read.next] {
+			l.see(l.field.starts[s.lo], l.field.starts[s.hi])
+		}
+	}
+	t.ladder.await(func(lane uint32) bool { return t.lanes[lane].walks })
+	t.choosePatience()
 }
 
 // liesOutside reports whether the query is far from its nearest branch or from its best region, beside their own rows.

@@ -25,6 +25,9 @@ func (t *traversal) price() {
 	b := &t.waiting
 	first, stretches := len(b.slots), len(b.stretches)
 	for _, l := range t.lanes {
+		if t.hybrid() && len(l.slots) > 0 {
+			t.lookUpBonuses(l)
+		}
 		if len(l.wanted) > 0 {
 			t.pickByBonus(l)
 		}

@@ -15,9 +15,10 @@ const (
 	minEvidence = 100
 	// growth is what each round multiplies the clock by. Less stops nearer the mark, in more rounds.
 	// A round of a walk expands at least leastStep nodes, so that their neighbours wait for memory together.
-	growth, leastStep = 1.35, 4
+	// A hybrid round waits for memory more often, and so is longer.
+	growth, leastStep, hybridGrowth = 1.35, 4, 1.5
 	// The first round's clock, in regions' worth of rows.
-	firstRead, firstHybrid, firstWalk = 2, 6, 12
+	firstRead, firstHybrid, firstWalk = 2, 12, 12
 	// firstFound is the share of the first round at which its rows count as found. It is late, so
 	// that a search does not stop on one round, which cannot show whether finds are slowing.
 	firstFound = 0.6
@@ -31,7 +32,7 @@ const (
 func (t *traversal) firstGoal() (goal float64) {
 	least := float64(t.evidence) / t.share()
 	switch {
-	case t.hybrid():
+	case t.hybrid() && !t.walking:
 		return max(firstHybrid*t.model.regionRows(), least)
 	case !t.walking:
 		return max(firstRead*t.model.regionRows(), least)
@@ -43,6 +44,17 @@ func (t *traversal) firstGoal() (goal float64) {
 		cover += l.field.cover
 	}
 	return goal / min(cover, 1)
+}
+
+// nextGoal is the clock after the next round.
+func (t *traversal) nextGoal() float64 {
+	switch {
+	case t.walking:
+		return max(t.clock*growth, t.clock+leastStep/walkRate)
+	case t.hybrid():
+		return t.clock * hybridGrowth
+	}
+	return t.clock * growth
 }
 
 // evidenceFor is how many best rows a search to this depth watches. It grows smoothly, so that

@@ -59,9 +59,7 @@ type traversal struct {
 	pool          []candidate
 	order         []keyed.Entry
 
-	// In a hybrid query, sparse scores count as bonuses on keys.
-	unit      float32
-	denseBest float32 // the best dense key seen
+	mix
 
 	picks, ids []uint32
 	sums       []uint16
@@ -155,9 +153,8 @@ func (t *traversal) search(lanes []*lane) {
 	}
 	if len(t.routed) > 0 {
 		for goal := t.firstGoal(); t.round(goal) && !t.enough(); {
-			if goal = t.clock * growth; t.walking {
-				goal = max(goal, t.clock+leastStep/walkRate)
-			}
+			t.reconsiderReading()
+			goal = t.nextGoal()
 		}
 		if t.hybrid() && !t.meter.Cut {
 			t.sweep()
@@ -186,7 +183,7 @@ func (t *traversal) start(lanes []*lane) {
 	if t.exact && !t.query.Apart {
 		t.cut = t.thresholdKey()
 	}
-	t.denseBest = lowest
+	t.mix.reset(t.best.size)
 	t.waiting.reset()
 	t.ladder.reset()
 	t.taken.reset()
@@ -205,7 +202,7 @@ func (t *traversal) start(lanes []*lane) {
 func (t *traversal) chooseWalkers() {
 	plan, forced := t.report.Plan, t.query.Plan != ""
 	t.pacing, t.reading = crowd{lanes: t.pacing.lanes[:0]}, crowd{lanes: t.reading.lanes[:0]}
-	walks := (plan == Graph || plan == RegionGraph || plan == Postfilter) && !t.hybrid()
+	walks := (plan == Graph || plan == RegionGraph || plan == Postfilter)
 	for _, l := range t.lanes {
 		l.late = l.joint != nil || plan == Postfilter && forced
 	}
