@@ -41,13 +41,7 @@ func (b *batch) copyFrom(from *batch, places []uint32) {
 	b.reset()
 	from.eachLane(0, places, func(l *lane, places []uint32) {
 		if l.late {
-			n := 0
-			for _, place := range places {
-				if l.Has(from.slots[place]) {
-					places[n], n = place, n+1
-				}
-			}
-			places = places[:n]
+			places, b.places = l.sortOut(from.slots, places, b.places)
 		}
 		b.slots, b.keys = appendAt(b.slots, from.slots, places), appendAt(b.keys, from.keys, places)
 		if len(from.bonus) > 0 {

@@ -29,6 +29,8 @@ type Field struct {
 	walking *calibration
 	// cover is the share of the table's branches that the vectors are spread over: one for a random sample.
 	cover float64
+	// standsFor is, in a rehearsal, the rows of the table for each vector: over one in a training sample.
+	standsFor float64
 	// Both are nil in a leading field.
 	rowOf, slotOf []uint32
 }
@@ -82,7 +84,7 @@ func openField(r section.Reader, model *Model, n int, originals bool) (*Field, e
 
 // codesOnly returns a field that can be rehearsed on: it has no originals and no bounds.
 func (m *Model) codesOnly(signs, nibbles []byte, starts []uint32) *Field {
-	f := &Field{model: m, starts: starts, vectors: dense.Vectors{Spec: m.Spec(), Signs: signs, Nibbles: nibbles}}
+	f := &Field{model: m, starts: starts, standsFor: 1, vectors: dense.Vectors{Spec: m.Spec(), Signs: signs, Nibbles: nibbles}}
 	f.Slots = uint64(starts[len(starts)-1])
 	f.measureCover()
 	return f

@@ -72,10 +72,10 @@ func (d *ladder) fit(low, high float32) {
 	d.tallies, d.nodes, d.top = [rungs]uint64{}, [rungs]uint32{}, -1
 }
 
-// add files the rows at some places of a batch, and returns their entries.
-func (d *ladder) add(keys []float32, slots, places []uint32, common label) (added []entry) {
+// add files the rows at some places of a batch.
+func (d *ladder) add(keys []float32, slots, places []uint32, common label) {
 	first := len(d.entries)
-	d.entries, added = extend(d.entries, len(places))
+	entries, added := extend(d.entries, len(places))
 	last := math.Float32bits(lowest)
 	for i, place := range places {
 		e, key := &added[i], keys[place]
@@ -86,8 +86,8 @@ func (d *ladder) add(keys []float32, slots, places []uint32, common label) (adde
 		}
 		last = math.Float32bits(key)
 	}
+	d.entries = entries
 	d.place(first)
-	return added
 }
 
 // place puts the entries from first on onto their rungs.
@@ -113,14 +113,6 @@ func (d *ladder) await(walks func(lane uint32) bool) {
 	}
 	d.tallies = [rungs]uint64{}
 	d.place(0)
-}
-
-// discount makes an entry no evidence.
-func (d *ladder) discount(e *entry) {
-	if e.counts {
-		d.tallies[d.rung(e.key)] -= oneKey + uint64(e.time)
-		e.counts = false
-	}
 }
 
 func (d *ladder) rung(key float32) int { return rungAt((key - d.base) * d.perKey) }

@@ -32,7 +32,10 @@ func TestLadderAgreesWithASort(t *testing.T) {
 			if round == 0 {
 				d.start(keys, depth)
 			}
-			all = append(all, d.add(keys, appendRun(nil, uint32(len(all)), perRound), places, label{time: time, counts: true, waits: true})...)
+			d.add(keys, appendRun(nil, uint32(len(all)), perRound), places, label{time: time, counts: true, waits: true})
+			for i, key := range keys {
+				all = append(all, entry{key: key, slot: uint32(round*perRound + i), label: label{time: time}})
+			}
 			d.refit(depth)
 		}
 		slices.SortFunc(all, func(a, b entry) int { return int(math.Copysign(1, float64(b.key-a.key))) })

@@ -68,6 +68,21 @@ func (l *lane) Has(slot uint32) bool {
 	return eligible == nil || eligible.Has(ref.Row)
 }
 
+// sortOut splits places in slots into the eligible, which stay in that list's memory, and the others, which go to buf.
+func (l *lane) sortOut(slots, places, buf []uint32) (eligible, others []uint32) {
+	n := 0
+	others = resize(buf, len(places))
+	for i, place := range places { // with no branch on what may be a coin's toss
+		places[n], others[i-n] = place, place
+		if slot := slots[place]; l.masks != nil {
+			n += int(l.masks[slot/rows.Granule] >> (slot % rows.Granule) & 1)
+		} else if l.Has(slot) {
+			n++
+		}
+	}
+	return places[:n], others[:len(places)-n]
+}
+
 func (l *lane) ref(slot uint32) rows.Ref {
 	if l.joint != nil {
 		return l.joint.ref(slot)

@@ -138,7 +138,7 @@ func (t *traversal) readingPatience(strangeness float64) float64 {
 // patienceNow adjusts the patience for what the rounds so far have met.
 func (t *traversal) patienceNow() float64 {
 	t.leastPatience = max(t.leastPatience, t.hollowPatience())
-	return max(t.patience*t.thinning()*t.sweptShare()/t.weariness(), t.leastPatience) * t.crowding()
+	return max(t.patience*t.thinning()*t.sweptShare()/weariness(t.clock), t.leastPatience) * t.crowding()
 }
 
 // thinning is the share of its patience that a reading needs when a filter has thinned the regions evenly.

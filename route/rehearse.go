@@ -55,7 +55,7 @@ func (r *rehearsal) mark(slot uint32) { r.marks[slot/64%markWords] |= 1 << (slot
 // note records the end of a round, and reports whether there is no more to learn.
 func (r *rehearsal) note(t *traversal) bool {
 	if !t.short() {
-		r.outlasted = max(r.outlasted, t.clock*t.weariness()/t.typicalFound())
+		r.outlasted = max(r.outlasted, t.clock*weariness(t.clock*t.lanes[0].field.standsFor)/t.typicalFound())
 	}
 	if r.sought == nil {
 		return r.outlasted >= truthPatience && t.clock >= max(truthRows, truthShare*float64(t.lanes[0].field.Slots))

@@ -16,8 +16,8 @@ const (
 	waitingRows = 3 * batchRows
 	// A walk files beamReserve rows for each node that it has expanded, if the stopping rule wants fewer.
 	beamReserve = 2
-	// The first rows are filed down to firstSlack rungs below the last that the stopping rule wants.
-	firstSlack = 4
+	// Rows are filed down to slackRungs below the last that is wanted at first, and at most that much lower each time.
+	slackRungs = 4
 )
 
 // price puts every queued slot through the first stage.
@@ -93,25 +93,42 @@ func (t *traversal) watching() bool { return !t.exact && len(t.routed) > 0 && t.
 func (t *traversal) file(first int) {
 	b, d := &t.waiting, &t.ladder
 	keys, depth := b.keys[first:], max(t.evidence, beamReserve*t.expanded)
-	level := d.level(depth)
-	if d.perKey == 0 {
-		if d.start(keys, depth); len(keys) > 2*depth && !t.late {
-			level = d.base + (lowRung-firstSlack)/d.perKey
-		}
+	if d.perKey > 0 { // it may hold fewer than depth only because the rest were just under the last level
+		t.filing = max(d.level(depth), t.filing-slackRungs/d.perKey)
+	} else {
+		t.startLadder(keys, depth)
 	}
-	t.picks = reaching(t.picks, keys, level)
+	t.picks = reaching(t.picks, keys, t.filing)
 	b.eachLane(first, t.picks, func(l *lane, places []uint32) {
 		if !l.routed {
 			return
 		}
-		added := d.add(keys, b.slots[first:], places, label{lane: l.place, time: t.found, counts: true, waits: l.walks})
-		t.candidates += len(added)
-		for i := 0; l.late && i < len(added); i++ {
-			if !l.Has(added[i].slot) {
-				d.discount(&added[i])
-				t.candidates--
+		slots, common := b.slots[first:], label{lane: l.place, time: t.found, waits: l.walks}
+		if l.late { // ineligible rows are only nodes to walk through
+			places, t.ids = l.sortOut(slots, places, t.ids)
+			d.add(keys, slots, t.ids, common)
+			for _, place := range t.ids {
+				keys[place] = lowest
 			}
 		}
+		common.counts = true
+		d.add(keys, slots, places, common)
+		t.candidates += len(places)
 	})
 	d.refit(depth)
+}
+
+// startLadder fits the ladder to the first keys. If some are of ineligible rows, it must reach further to hold enough that count.
+func (t *traversal) startLadder(keys []float32, depth int) {
+	d, r := &t.ladder, &t.report
+	density := float64(r.Eligible) / float64(t.rows)
+	if t.late && (!r.Counted || density < walkDensity) {
+		d.start(keys, depth)
+		return
+	} else if t.late {
+		depth = int(float64(depth) / density)
+	}
+	if d.start(keys, depth); len(keys) > 2*depth {
+		t.filing = d.base + (lowRung-slackRungs)/d.perKey
+	}
 }

@@ -90,9 +90,9 @@ func (t *traversal) typicalFound() float64 {
 
 // weariness divides a calibrated patience in a very long search, whose last rounds cost the most for
 // what they find. It keeps the slowest queries of a large table within about five times the usual.
-func (t *traversal) weariness() float64 {
+func weariness(clock float64) float64 {
 	const longSearch = 50_000 // on the clock: about a fifth of a millisecond
-	return math.Sqrt(math.Sqrt(1 + t.clock/longSearch))
+	return math.Sqrt(math.Sqrt(1 + clock/longSearch))
 }
 
 // witnesses returns the ladder that the rule goes by, and how many of its best keys count.

@@ -125,6 +125,7 @@ func Train(ctx context.Context, crew work.Crew, spec dense.Spec, sources []Sourc
 		return nil, t.err
 	}
 	sample := m.codesOnly(signs, nibbles, starts)
+	sample.standsFor = float64(n) / float64(len(members))
 	vector := func(slot uint32) []float32 { return vectorOf(spec, sources, refs[places[members[slot]]]) }
 	var err error
 	if m.hopes, err = measureHopes(ctx, crew, sample, vector); err != nil {

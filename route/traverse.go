@@ -48,6 +48,7 @@ type traversal struct {
 	// The found times of the best rows, as many as evidence, decide when to stop. They are those on the
 	// ladder, or if the collector may refuse rows, those that it has taken.
 	ladder, taken           ladder
+	filing                  float32 // the key that a row must reach to go on the ladder
 	evidence                int
 	candidates              int // the eligible rows filed
 	patience, leastPatience float64
@@ -177,7 +178,7 @@ func (t *traversal) start(lanes []*lane) {
 		}
 	}
 	t.clock, t.found, t.opened, t.expanded, t.fenced, t.filled, t.queued = 0, 0, 0, 0, 0, 0, 0
-	t.pool, t.cut = t.pool[:0], lowest
+	t.pool, t.cut, t.filing = t.pool[:0], lowest, lowest
 	t.best.reset(max(t.top.K(), minDepth))
 	t.evidence = evidenceFor(t.best.size)
 	if t.exact && !t.query.Apart {

@@ -161,6 +161,10 @@ func intersect(out, other []uint64) {
 }
 
 func countBits(masks []uint64) (count int) {
+	for ; len(masks) >= 8; masks = masks[8:] {
+		count += bits.OnesCount64(masks[0]) + bits.OnesCount64(masks[1]) + bits.OnesCount64(masks[2]) + bits.OnesCount64(masks[3]) +
+			bits.OnesCount64(masks[4]) + bits.OnesCount64(masks[5]) + bits.OnesCount64(masks[6]) + bits.OnesCount64(masks[7])
+	}
 	for _, mask := range masks {
 		count += bits.OnesCount64(mask)
 	}

@@ -96,19 +96,29 @@ func (e *Evaluator) paintOr(n *node, out []uint64, level int) {
 
 // paintCodes may toggle rows because shelves exist only where no row is in two runs.
 func (e *Evaluator) paintCodes(n *node, out []uint64) {
-	c := n.column
-	clear(out)
+	c, blank := n.column, true
+	for _, r := range n.runs {
+		if _, shelved := e.runCost(c, r); !shelved {
+			continue
+		}
+		for _, code := range [...]uint32{r.to, r.from} {
+			shelf, gap := c.nearestShelf(code, len(out))
+			if blank {
+				clear(out[copy(out, shelf):])
+			} else {
+				toggle(out[:len(shelf)], shelf)
+			}
+			c.flip(out, gap)
+			blank, e.meter.Bytes = false, e.meter.Bytes+int64(len(shelf))*wordBytes
+			e.countEntries(c, gap)
+		}
+	}
+	if blank {
+		clear(out)
+	}
 	for _, r := range n.runs {
 		if _, shelved := e.runCost(c, r); !shelved {
 			e.addRun(c, r, out)
-			continue
-		}
-		for _, code := range [...]uint32{r.from, r.to} {
-			shelf, gap := c.nearestShelf(code, len(out))
-			toggle(out[:len(shelf)], shelf)
-			c.flip(out, gap)
-			e.meter.Bytes += int64(len(shelf)) * wordBytes
-			e.countEntries(c, gap)
 		}
 	}
 }
