@@ -28,6 +28,14 @@ func TestRecallIsDelivered(t *testing.T) {
 		"flat":   uniform(500, 4),
 		"even":   uniform(3000, 0),
 		"rare":   uniform(20_000, 0),
+		"tags":   uniform(1000, 20),
+		"counts": func(random *rand.Rand, n int) impact.Vector {
+			v := uniform(600, 20)(random, n)
+			if random.IntN(3) == 0 && n > 4 {
+				v.Weights[0] *= 1.4
+			}
+			return v
+		},
 		"topics": func(random *rand.Rand, n int) impact.Vector {
 			v, topic := weights(random, 200, n), random.Uint32N(60)
 			for i := range n * 2 / 3 {
@@ -43,7 +51,7 @@ func TestRecallIsDelivered(t *testing.T) {
 			for _, c := range []struct {
 				k, elements int
 				recall      float64
-			}{{10, 16, 0.8}, {10, 16, 0.95}, {10, 16, 0.99}, {50, 16, 0.9}, {10, 4, 0.8}, {100, 4, 0.95}} {
+			}{{10, 16, 0.8}, {10, 16, 0.95}, {10, 16, 0.99}, {50, 16, 0.9}, {10, 4, 0.8}, {100, 4, 0.95}, {10, 3, 0.9}, {100, 2, 0.9}} {
 				var found, wanted, granules, exactGranules int
 				for range queries {
 					legs := one(f.leg(0, 1, draw(random, c.elements)))
@@ -58,8 +66,9 @@ func TestRecallIsDelivered(t *testing.T) {
 				}
 				got := float64(found) / float64(wanted)
 				t.Logf("%+v: recall %.3f from %d of %d granules", c, got, granules/queries, exactGranules/queries)
-				// The rule is not asked unless there are granules enough to spare.
-				if got < c.recall-0.01 || c.recall == 0.8 && exactGranules > 100*queries && granules >= exactGranules {
+				// The rule is not asked unless weights have a tail, and there are granules enough to spare.
+				tailed := name == "skewed" || name == "topics"
+				if got < c.recall-0.01 || tailed && c.recall == 0.8 && exactGranules > 100*queries && granules >= exactGranules {
 					t.Errorf("%+v: recall %.3f from %d granules, against %d for an exact search", c, got, granules, exactGranules)
 				}
 			}

@@ -95,7 +95,8 @@ func (s *Searcher) estimatedCutoff(ceiling, opened int) (cutoff int, enough floa
 		return lowest, 0
 	}
 	s.expand(lowest)
-	reaching, miss := s.countKeys(lowest), min(1-s.options.Recall, mostMiss)
+	trust := s.trust()
+	reaching, miss := s.countKeys(lowest), float64(min(1-s.options.Recall, mostMiss)*trust)
 	if float64(reaching-opened)*math.Sqrt(miss) <= askGranules {
 		return lowest, 0
 	}
@@ -112,7 +113,7 @@ func (s *Searcher) estimatedCutoff(ceiling, opened int) (cutoff int, enough floa
 		}
 	}
 	t := s.traits(reaching)
-	total, _ := weigh(bands, s.fit(bands[:open], exp2(t.dot(&powerScale))))
+	total, _ := weigh(bands, s.fit(bands[:open], exp2(t.dot(&powerScale)))*trust)
 	allowed := float64(total * exp2(t.dot(&missScale)+float64(t.dot(&missPower)*log2(miss))))
 	if !(total > 0) {
 		return lowest, 0

@@ -39,7 +39,7 @@ func (s *Searcher) bestFirst() {
 		case float64(opened) >= enough:
 			s.guessed = true
 			return
-		case opened > 0 && s.approximate && (s.judge.Full() || s.patient && s.held >= s.top.K()):
+		case opened > 0 && s.approximate && (s.judge.Full() || s.patient && s.held >= s.top.K()) && s.trust() > 0:
 			if cutoff, enough = s.estimatedCutoff(ceiling, opened); cutoff > ceiling {
 				s.guessed = true
 				return

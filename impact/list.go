@@ -38,6 +38,7 @@ const (
 	postingBudget = 11.4
 	// fewPostings stay Rare in any part: the other forms are padded to cache lines.
 	fewPostings = 48
+	highImpact  = 224
 	// headBytes precede a list's key: code, rows, peak, blocks and form, and the key's length.
 	headBytes = 18
 )
@@ -114,11 +115,17 @@ func (w *writer) chooseCutoffs() {
 // appendList writes the list of one element.
 func (w *writer) appendList(code uint32, postings []uint32) {
 	form := w.cutoffs.form(uint64(len(postings)), w.Rows)
-	blocks := uint32(1)
-	for i := 1; i < len(postings); i++ {
-		if granuleOf(postings[i]) != granuleOf(postings[i-1]) {
+	blocks, high := uint32(1), uint64(0)
+	for i, posting := range postings {
+		if i > 0 && granuleOf(posting) != granuleOf(postings[i-1]) {
 			blocks++
 		}
+		if posting&255 >= highImpact {
+			high++
+		}
+	}
+	if len(postings) > fewPostings {
+		w.Long, w.High = w.Long+uint64(len(postings)), w.High+high
 	}
 	for _, word := range [...]uint32{code, uint32(len(postings)), math.Float32bits(w.peaks[code]), blocks | uint32(form)<<24} {
 		w.buffer = le.AppendUint32(w.buffer, word)

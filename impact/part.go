@@ -21,6 +21,8 @@ const (
 type header struct {
 	Kind, Rows, Postings uint64
 	ValueBytes           uint64 // 1 if every value is a whole number below 256, else 4
+	// Long counts the postings in lists of over fewPostings, and High those of them with at least highImpact.
+	Long, High uint64
 	// For text: the parameters, the rows that hold any term, and their lengths.
 	BM25              BM25
 	Filled, Length    int64
@@ -85,6 +87,9 @@ func (p *Part) Rows() int { return int(p.head.Rows) }
 
 // Postings returns the number of elements in all rows together.
 func (p *Part) Postings() int64 { return int64(p.head.Postings) }
+
+// TopHeaviness returns the share of the postings in long lists that are within an eighth of their list's peak.
+func (p *Part) TopHeaviness() float64 { return float64(p.head.High) / float64(max(p.head.Long, 1)) }
 
 // Regions returns the number of regions: runs of kernels.RegionGranules granules.
 func (p *Part) Regions() int { return regionsOf(p.Rows()) }
