@@ -27,6 +27,8 @@ const (
 	// A query is wholly strange at strangeAt of the way from the blends' closeness to the strangers'. It starts to
 	// be at strangeLead before nearly all the strangers, within these limits: later spares the slowest queries.
 	strangeAt, strangeLead, soonestStrange, latestStrange = 0.93, 0.2, 0.4, 0.6
+	// It is also wholly strange if its hits lie remoteAt of that way.
+	remoteAt = 0.8
 	// strangeAim lowers the misses allowed to strangers, whose curves rest on fewer probes.
 	strangeAim = 0.85
 	// In a large field the probes' true hits are sought in part of the rows, which overlooks some of a
@@ -47,10 +49,10 @@ var calibratedKs = [...]int{2, 10, 100}
 // curves gives, for each of calibratedKs, the share of true hits missed at each patience.
 type curves [len(calibratedKs)][curvePoints]float32
 
-// closeness is how near a query is to its best branch, and to its best regions.
-type closeness [2]float32
+// closeness is how near a query is to its best branch, to its best regions, and to its minDepth-th best row.
+type closeness [3]float32
 
-const toBranch, toRegions = 0, 1
+const toBranch, toRegions, toHits = 0, 1, 2
 
 // calibration is how a plan misses. Queries that lie far from all the rows need up to twice the
 // patience of those that lie among them, so each kind has its curves.
@@ -59,6 +61,8 @@ type calibration struct {
 	// Blends and Strangers are the median closeness of the two kinds of probe.
 	Blends, Strangers closeness
 	StrangeFrom       float64
+	// Hardness is how many times the usual effort the blends needed: far over one on data with little structure.
+	Hardness float64
 	// Rows is how many were searched, or zero if none were.
 	Rows uint64
 }
@@ -81,6 +85,11 @@ func (c *calibration) strangeness(near closeness, by int) float64 {
 		return 0
 	}
 	return min((along-c.StrangeFrom)/(strangeAt-c.StrangeFrom), 1)
+}
+
+// remote reports whether a query's hits are about as far off as a stranger's, whatever lies nearer that cannot be one.
+func (c *calibration) remote(hits float32) bool {
+	return c.Blends[toHits] > c.Strangers[toHits] && c.along(closeness{toHits: hits}, toHits) > remoteAt
 }
 
 func (c *calibration) along(near closeness, by int) float64 {
@@ -125,34 +134,51 @@ func calibrate(ctx context.Context, crew work.Crew, f *Field, plan string, vecto
 		return uncalibrated, nil
 	}
 	blended := min(max(f.Len()/rowsPerProbe, minProbes), maxProbes)
-	outcomes, probers := make([]outcome, blended+blended/strangerShare), make([]prober, crew.Size())
+	plain := blended + blended/strangerShare
+	outcomes, probers := make([]outcome, plain+blended/deepShare), make([]prober, crew.Size())
 	err := crew.Split(ctx, "calibrating recall", len(outcomes), 8, func(worker, lo, hi int) {
 		for probe := lo; probe < hi; probe++ {
-			var (
-				v       []float32
-				hidden  []uint32
-				parents [][]float32
-			)
-			if random := rand.New(rand.NewPCG(uint64(probe), f.Slots)); probe >= blended {
-				v = f.model.space.Stranger(random)
-			} else {
-				for range blends[plan][probe/deepShare%len(blends[plan])] {
-					slot := uint32(random.IntN(f.Len()))
-					hidden, parents = append(hidden, slot), append(parents, vector(slot))
-				}
-				v = f.model.space.Blend(parents)
+			parents := 1 // the last probes are single rows
+			if probe < blended {
+				parents = blends[plan][probe/deepShare%len(blends[plan])]
+			} else if probe < plain {
+				parents = 0
 			}
+			v, hidden := drawProbe(rand.New(rand.NewPCG(uint64(probe), f.Slots)), f, parents, vector)
 			if f.model.Spec().CheckQuery(v) == nil {
-				outcomes[probe] = probers[worker].probe(ctx, f, plan, v, hidden, probe%deepShare == 0)
+				outcomes[probe] = probers[worker].probe(ctx, f, plan, v, hidden, probe%deepShare == 0 || probe >= plain)
 			}
 		}
 	})
-	c := summarise(outcomes[:blended], outcomes[blended:])
-	c.Rows = f.Slots
+	c := summarise(outcomes[:blended], outcomes[blended:plain], outcomes[plain:])
+	c.Rows, c.Hardness = f.Slots, effortOf(outcomes[:blended])/usualEffort(float64(f.Slots), minDepth, probeRecall)
 	return c, err
 }
 
-func summarise(blended, strangers []outcome) calibration {
+// drawProbe returns a blend of so many rows and their slots, or with none a stranger.
+func drawProbe(random *rand.Rand, f *Field, count int, vector func(slot uint32) []float32) (v []float32, slots []uint32) {
+	if count == 0 {
+		return f.model.space.Stranger(random), nil
+	}
+	var parents [][]float32
+	for range count {
+		slot := uint32(random.IntN(f.Len()))
+		slots, parents = append(slots, slot), append(parents, vector(slot))
+	}
+	return f.model.space.Blend(parents), slots
+}
+
+// effortOf is the clock by which the probes had found probeRecall of their hits, with the usual margin.
+func effortOf(outcomes []outcome) float64 {
+	clocks := []float32{0}
+	for i := range outcomes {
+		clocks = append(clocks, outcomes[i].clocks...)
+	}
+	slices.Sort(clocks)
+	return float64(clocks[int((1-safeAim*(1-probeRecall))*float64(len(clocks)))])
+}
+
+func summarise(blended, strangers, singles []outcome) calibration {
 	c := calibration{Blends: medianCloseness(blended), Strangers: medianCloseness(strangers), StrangeFrom: soonestStrange}
 	var alongs []float64
 	for i := range strangers {
@@ -166,11 +192,12 @@ func summarise(blended, strangers []outcome) calibration {
 	familiarity := func(o *outcome) float64 { return 1 - c.strangeness(o.closeness, toRegions) }
 	all := func(*outcome) float64 { return 1 }
 	c.Familiar, c.Strange = missed(blended, familiarity, familiarity), missed(strangers, all, all)
-	// Where strangers pass for familiar, the familiar curves must serve them too.
-	mistaken := missed(strangers, familiarity, all)
+	// Where strangers pass for familiar, the familiar curves must serve them too. So must they
+	// single rows, which are the harder where a search goes on past their own small cluster.
+	mistaken, single := missed(strangers, familiarity, all), missed(singles, all, all)
 	for k := range mistaken {
 		for i, miss := range mistaken[k] {
-			c.Familiar[k][i] = max(c.Familiar[k][i], min(mistakenWeight*miss, c.Strange[k][i]))
+			c.Familiar[k][i] = max(c.Familiar[k][i], single[k][i], min(mistakenWeight*miss, c.Strange[k][i]))
 		}
 	}
 	return c

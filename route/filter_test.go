@@ -122,3 +122,35 @@ func byDistance(centres vectors, v []float32) (order []int) {
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(distances[a], distances[b]) })
 	return order
 }
+
+// Each document is a few like chunks, and nothing else has any structure.
+func TestRecallBeyondTheOwnDocument(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds a graph")
+	}
+	const documents, chunks, dimension, asked = 1600, 10, 64, 0.95
+	r := rand.New(rand.NewPCG(15, 15))
+	around := func(centre []float32, spread float64) []float32 {
+		v := slices.Clone(centre)
+		for d := range v {
+			v[d] += float32(spread * r.NormFloat64())
+		}
+		return v
+	}
+	var docs vectors
+	for range documents {
+		centre := around(make([]float32, dimension), 1)
+		for range chunks {
+			docs = append(docs, around(centre, 0.3))
+		}
+	}
+	tb, queries := newTable(t, dense.Cosine, docs), 150
+	var recall float64
+	for own := range queries {
+		v, a := vectors{around(docs[own*chunks], 0.1)}, ask{Options: using("", asked), k: 10, keep: func(doc int) bool { return doc/chunks != own }}
+		recall += tb.recall(v, tb.truths(v, a), a) / float64(queries)
+	}
+	if recall < asked-0.02 {
+		t.Errorf("recall %.3f", recall)
+	}
+}

@@ -196,6 +196,17 @@ func (d *ladder) shareSince(n int, time uint16) float64 {
 	return float64(late) / float64(max((above+d.tallies[last])/oneKey, 1))
 }
 
+// leadingBridges counts the entries that are no evidence, and lie on higher rungs than any that is.
+func (d *ladder) leadingBridges() (count int) {
+	first, _ := d.descend(1)
+	for i := range d.entries {
+		if d.rung(d.entries[i].key) > first {
+			count++
+		}
+	}
+	return count
+}
+
 // take hands over the n best entries that wait, or as many as there are, and counts them.
 func (d *ladder) take(n int, use func(e *entry)) (taken int) {
 	for r := d.top; r >= 0 && taken < n; r-- {

@@ -12,8 +12,8 @@ const (
 	// steady rate of finds the clock is e times their typical time, so patience has a floor that passes e
 	// as the recall rises: leastPatience up to 0.8, then floorSlope more for each e-fold fewer misses.
 	leastPatience, floorSlope, mostFloor = 1.8, 0.85, 3.8
-	// filteredPatience is the floor when rows are being turned away.
-	filteredPatience = 2.5
+	// filteredPatience is the floor when rows are being turned away: just over e, since no probe met such a case.
+	filteredPatience = 2.8
 	// thinPatience raises the floor where rows are so few that they come a branch at a time, in a rougher order.
 	thinPatience = 1.5
 	// A hybrid search needs from faintShare of the calibrated patience down to strongShare, as its sweep
@@ -34,8 +34,8 @@ const (
 	readAim, walkAim = 0.78, 0.83
 	// From safeRecall up, falling short is worse, and the aim is lower by safeAim.
 	safeRecall, safeAim = 0.95, 0.8
-	// From a recall of 0.9 down to 0.8 the aim rises by looseAim: margins then lose a smaller part of what is allowed.
-	looseAim = 1.15
+	// It is lower again by loneAim for one hit, which may lie apart from the next few, with no edge from them.
+	loneAim = 0.65
 	// The patience that a reading needs grows as the eligible rows in a region to densityPower, within these limits.
 	densityPower, leastDensity, mostDensity = 0.12, 0.6, 1.6
 	// Regions are a hollow if a filter or deletes leave them shunnedShare of the usual share of their rows,
@@ -43,6 +43,8 @@ const (
 	shunnedShare, shunnedPatience, emptiedShare, emptiedPatience = 0.6, 1.65, 0.35, 0.85
 	// A search reads at least owedShare as many rows as its filter has taken from the regions that it passed.
 	owedShare = 0.17
+	// Hits are remote because of the filter if at least leastShunned ineligible rows beat them all.
+	leastShunned = 3
 	// screenedPatience makes up for the smaller evidence of a search whose collector may refuse rows.
 	screenedPatience = 1.3
 )
@@ -61,14 +63,39 @@ func (t *traversal) closeness() (near closeness, by int) {
 	return near, toRegions
 }
 
+func (t *traversal) hitCloseness() float32 {
+	return t.vector.Closeness(t.ladder.level(minDepth))
+}
+
+// proveRemote raises the patience if the hits found are remote, and reports whether it did. That
+// happens when a filter removes a query's own small cluster, such as the other chunks of its document.
+func (t *traversal) proveRemote() bool {
+	c := &t.model.reading
+	if t.walking {
+		c = t.pacing.lanes[0].field.walking
+	}
+	if t.remote || !t.late || !t.top.Plain() || !c.remote(t.hitCloseness()) || t.ladder.leadingBridges() < leastShunned {
+		return false
+	}
+	t.remote = true
+	t.choosePatience()
+	return true
+}
+
 // choosePatience sets the patience for the query's recall and the lanes' pace.
 func (t *traversal) choosePatience() {
 	near, by := t.closeness()
+	strangeness := func(c *calibration) float64 {
+		if t.remote {
+			return 1
+		}
+		return c.strangeness(near, by)
+	}
 	calibrated := func(c *calibration, aim float64) float64 {
-		return c.patience(t.hits(), t.misses(aim), c.strangeness(near, by))
+		return c.patience(t.hits(), t.misses(aim), strangeness(c))
 	}
 	if t.patience = 0; len(t.reading.lanes) > 0 || !t.walking {
-		t.patience = t.readingPatience(t.model.reading.strangeness(near, by))
+		t.patience = t.readingPatience(strangeness(&t.model.reading))
 	}
 	t.leastPatience = t.floor()
 	if t.hybrid() && !t.walking {
@@ -89,7 +116,7 @@ func (t *traversal) choosePatience() {
 		// Parts that are only read count by their share of the rows.
 		t.patience += (mean*(1+splitPatience*(1-overlap)) - t.patience) * t.pacing.share(&t.reading)
 	}
-	if t.frontier.outside {
+	if t.frontier.outside || t.remote {
 		t.patience, t.leastPatience = t.patience*outsidePatience, t.leastPatience*outsidePatience
 	}
 }
@@ -118,11 +145,10 @@ func (t *traversal) hits() int {
 
 // misses is the share of its hits that a search with the given aim lets go.
 func (t *traversal) misses(aim float64) float64 {
-	allowed := 1 - t.query.Recall
 	if t.query.Recall >= safeRecall {
-		return safeAim * aim * allowed
+		aim *= safeAim * min(loneAim+(1-loneAim)*float64(t.top.K()-1)/(minDepth-1), 1)
 	}
-	return aim * allowed * (1 + (looseAim-1)*min(max(10*allowed-1, 0), 1))
+	return aim * (1 - t.query.Recall)
 }
 
 // readingPatience scales the model's calibration from its sample to the table.

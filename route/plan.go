@@ -134,12 +134,43 @@ func (s *Searcher) estimate() {
 	finish := min(eligible, 2*k)*costRescore + min(eligible, 12*k)*costBoundRow + 1000
 	perRow := s.rowCost()
 	add(Enumerate, eligible*perRow+finish)
-	// The rows that regions must give grow about as the root of those there are.
-	needed := min(eligible, 2.4*math.Sqrt(eligible*math.Sqrt(k)/(1-q.Recall)))
-	add(Regions, needed*(perRow+s.regionCost())+costRounds+finish)
+	reading := 1.0
+	for _, m := range s.legs[0].models {
+		reading = max(reading, m.reading.Hardness)
+	}
+	add(Regions, min(eligible, effort(eligible, k, q.Recall, reading))*(perRow+s.regionCost())+costRounds+finish)
 	if density >= walkDensity && q.Sparse == nil && s.canWalk() {
+		walking := s.walkHardness()
+		needed := min(walking*eligible, effort(eligible, k, q.Recall, walking))
 		add(s.walkingPlan(), needed*(seedShare*perRow+walkRate*costExpand)/math.Sqrt(density)+costRounds+finish)
 	}
+}
+
+// usualEffort is the rows that regions must give, on embeddings. It grows about as the root of those there are.
+func usualEffort(eligible, k, recall float64) float64 {
+	return 2.4 * math.Sqrt(eligible*math.Sqrt(k)/(1-recall))
+}
+
+// effort is usualEffort on harder data, where asking for less saves less.
+func effort(eligible, k, recall, hardness float64) float64 {
+	calibrated := usualEffort(eligible, minDepth, probeRecall)
+	return hardness * calibrated * math.Pow(usualEffort(eligible, max(k, minDepth), recall)/max(calibrated, 1), 1/math.Sqrt(hardness))
+}
+
+// walkHardness is that of the hardest graph worth walking, if it is harder than usual.
+func (s *Searcher) walkHardness() float64 {
+	hardness := 1.0
+	for _, f := range s.legs[0].Fields {
+		if s.worthWalking(f) {
+			hardness = max(hardness, f.walking.Hardness)
+		}
+	}
+	for _, j := range s.joints() {
+		if s.worthWalking(j.field) {
+			hardness = max(hardness, j.field.walking.Hardness)
+		}
+	}
+	return hardness
 }
 
 // rowCost is the cost of sifting one eligible row.

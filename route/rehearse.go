@@ -31,12 +31,14 @@ type rehearsal struct {
 	// that was when each true hit was found.
 	outlasted float64
 	needed    []float64
+	// clocks has the clock at which each true hit was found.
+	clocks []float32
 	// marks has a bit, which many slots share, for each row that is hidden or sought.
 	marks [markWords]uint64
 }
 
 // watch hides the probe's own rows among some that have been priced, and looks for its true hits.
-func (r *rehearsal) watch(slots []uint32, keys []float32) {
+func (r *rehearsal) watch(slots []uint32, keys []float32, clock float64) {
 	for i, slot := range slots {
 		if r.marks[slot/64%markWords]>>(slot%64)&1 == 0 {
 			continue
@@ -44,7 +46,7 @@ func (r *rehearsal) watch(slots []uint32, keys []float32) {
 		if slices.Contains(r.hidden, slot) {
 			keys[i] = lowest
 		} else if rank, ok := r.sought[slot]; ok {
-			r.needed[rank] = r.outlasted
+			r.needed[rank], r.clocks[rank] = r.outlasted, float32(clock)
 			delete(r.sought, slot)
 		}
 	}
@@ -68,6 +70,7 @@ type outcome struct {
 	closeness closeness
 	missed    curves
 	classes   int
+	clocks    []float32 // at which its best minDepth hits were found
 }
 
 // prober runs probes on one goroutine.
@@ -103,16 +106,19 @@ func (p *prober) probe(ctx context.Context, f *Field, plan string, v []float32, 
 			break
 		}
 		if class == 0 || k > minDepth { // searches for up to minDepth hits run alike
-			*r = rehearsal{hidden: hidden, sought: make(map[uint32]int, depth), needed: make([]float64, depth)}
+			*r = rehearsal{hidden: hidden, sought: make(map[uint32]int, depth), needed: make([]float64, depth), clocks: make([]float32, depth)}
 			for rank, hit := range truth[:depth] {
 				r.sought[hit.Tag()] = rank
 				r.mark(hit.Tag())
 			}
 			p.search(ctx, f, plan, probeRecall, v, depth)
 			for _, rank := range r.sought {
-				r.needed[rank] = r.outlasted
+				r.needed[rank], r.clocks[rank] = r.outlasted, float32(t.clock)
 			}
-			o.closeness, _ = t.closeness()
+			if class == 0 {
+				o.closeness, _ = t.closeness()
+				o.closeness[toHits], o.clocks = t.hitCloseness(), r.clocks
+			}
 		}
 		for _, needed := range r.needed[:k] {
 			for i, patience := 0, 1.0; i < curvePoints && patience <= needed; i, patience = i+1, patience*curveStep {

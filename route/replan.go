@@ -6,7 +6,9 @@ const (
 	// probeRegions of the best regions, and probeSlots of each, are tested to see whether a walk would pay.
 	probeRegions, probeSlots = 6, 16
 	// A query is still among the rows within these many spreads of its nearest branch and of its best region.
-	branchReach, regionReach = 1.8, 3
+	branchReach, regionReach = 1.8, 2.2
+	// Its best region is the first with an eligible row, or else the one of rank mostShunned.
+	mostShunned = 64
 	// farShare is the share of the eligible rows that regions must give when few lie near the
 	// query: far away, one region is much like the next.
 	farShare = 0.4
@@ -78,8 +80,11 @@ func (t *traversal) liesOutside() bool {
 	if t.sparsely {
 		return false
 	}
-	// A region of a few rows may have no spread to speak of.
 	s, ok := t.spanAt(0)
+	for rank := 1; ok && rank < mostShunned && t.eligibleIn(s.lo, s.hi) == 0; rank++ {
+		s, ok = t.spanAt(rank)
+	}
+	// A region of a few rows may have no spread to speak of.
 	return ok && t.vector.Outside(s.key, regionReach*max(m.spreads[s.lo], root(float32(m.Distortion))))
 }
 

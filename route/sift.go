@@ -41,7 +41,7 @@ func (t *traversal) price() {
 	}
 	t.priceBatch(b, first, b.stretches[stretches:], t.fineFirst)
 	if t.rehearsal != nil {
-		t.rehearsal.watch(b.slots[first:], b.keys[first:])
+		t.rehearsal.watch(b.slots[first:], b.keys[first:], t.clock)
 	}
 	if t.walking || t.watching() {
 		t.file(first)

@@ -23,8 +23,9 @@ const (
 	// that a search does not stop on one round, which cannot show whether finds are slowing.
 	firstFound = 0.6
 	// Whatever its patience, a search goes on while its last round found more of its best rows than
-	// lateFinds times the misses allowed, or leastLateFinds, with lateNoise to spare. A walk is allowed twice that.
-	lateFinds, leastLateFinds, lateNoise = 3, 0.08, 0.03
+	// lateFinds times the misses allowed, or leastLateFinds, with lateNoise to spare. A walk is allowed twice that,
+	// but never so many that its first round could be its last.
+	lateFinds, leastLateFinds, lateNoise, mostLateFinds = 3, 0.08, 0.03, 0.9
 )
 
 // firstGoal is the clock after the first round: a region or two, and one step of a walk, with rows enough for the
@@ -74,9 +75,14 @@ func (t *traversal) enough() bool {
 	case t.exact:
 		return false
 	}
+	return t.content() && (!t.proveRemote() || t.content())
+}
+
+// content reports whether the search has outlasted its patience, and its finds have slowed.
+func (t *traversal) content() bool {
 	patience, late := t.patienceNow(), max(lateFinds*(1-t.query.Recall), leastLateFinds)+lateNoise
 	if t.walking {
-		late *= 2
+		late = min(2*late, mostLateFinds)
 	}
 	d, n := t.witnesses()
 	return !t.short() && t.clock >= max(patience*t.typicalFound(), t.owed()) && d.shareSince(n, t.found) <= late

@@ -52,6 +52,7 @@ type traversal struct {
 	evidence                int
 	candidates              int // the eligible rows filed
 	patience, leastPatience float64
+	remote                  bool       // see proveRemote
 	outdoneRows             int        // by a hit of their own group
 	rehearsal               *rehearsal // set only in a calibration
 
@@ -147,9 +148,10 @@ func (t *traversal) search(lanes []*lane) {
 	}
 	t.start(lanes)
 	// Loose and stray parts, and all parts when there is nothing to gain by routing, are read whole.
+	// Their rows come in no useful order, so those seen say nothing of the dense keys to come.
 	for _, l := range lanes {
 		if !l.routed {
-			t.gather(l, 0, uint32(l.field.Len()), t.denseHope())
+			t.gather(l, 0, uint32(l.field.Len()), -lowest)
 		}
 	}
 	if len(t.routed) > 0 {
@@ -188,7 +190,7 @@ func (t *traversal) start(lanes []*lane) {
 	t.waiting.reset()
 	t.ladder.reset()
 	t.taken.reset()
-	t.step, t.outdoneRows, t.candidates = 0, 0, 0
+	t.step, t.outdoneRows, t.candidates, t.remote = 0, 0, 0, false
 	t.judgeDensity()
 	if len(t.routed) > 0 {
 		t.startFrontier()
