@@ -209,9 +209,11 @@ func (s *Space) rotate(point, spare []float32) {
 	from, to := point, spare
 	for round := range rotationRounds { // an odd number, so the last is in point
 		if round > 0 {
-			dealt := view.As[[dealSize]float32](view.Bytes(to))
-			for i, run := range view.As[[dealSize]float32](view.Bytes(from)) {
-				dealt[uint(i)%perGroup*uint(groups)+uint(i)/perGroup] = run
+			dealt, hands := view.As[[dealSize]float32](view.Bytes(to)), view.As[[perGroup][dealSize]float32](view.Bytes(from))
+			for g := range hands {
+				for i := 0; i < perGroup; i += 2 {
+					dealt[i*groups+g], dealt[(i+1)*groups+g] = hands[g][i], hands[g][i+1]
+				}
 			}
 			from, to = to, from
 		}

@@ -186,6 +186,9 @@ func (d *ladder) typical(n int) float64 {
 
 // shareSince is about the share of the n best keys that were found at or after a time.
 func (d *ladder) shareSince(n int, time uint16) float64 {
+	if len(d.entries) > 0 && d.entries[0].time >= time {
+		return 1
+	}
 	last, above := d.descend(n)
 	late := 0
 	for i := len(d.entries) - 1; i >= 0 && d.entries[i].time >= time; i-- {

@@ -138,6 +138,9 @@ func (t *traversal) offerPool() {
 		}
 	}
 	keyed.Sort(t.order)
+	if len(t.order) > 0 {
+		t.prefetch(&pool[t.order[0].Tag()])
+	}
 	threshold := t.thresholdKey()
 	for i, ranked := range t.order {
 		c := &pool[ranked.Tag()]

@@ -16,7 +16,7 @@ const (
 	waitingRows = 3 * batchRows
 	// A walk files beamReserve rows for each node that it has expanded, if the stopping rule wants fewer.
 	beamReserve = 2
-	// Rows are filed down to slackRungs below the last that is wanted at first, and at most that much lower each time.
+	// The level down to which rows are filed falls by at most slackRungs at a time.
 	slackRungs = 4
 )
 
@@ -129,6 +129,6 @@ func (t *traversal) startLadder(keys []float32, depth int) {
 		depth = int(float64(depth) / density)
 	}
 	if d.start(keys, depth); len(keys) > 2*depth {
-		t.filing = d.base + (lowRung-slackRungs)/d.perKey
+		t.filing = d.base + (lowRung-1)/d.perKey
 	}
 }
