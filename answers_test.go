@@ -312,3 +312,26 @@ func TestBadDocumentsChangeNothing(t *testing.T) {
 		t.Errorf("the index went from %+v to %+v", before, after)
 	}
 }
+
+// A search for one hit takes so few rows that their times say little of when to stop.
+func TestOneAuthorizedHit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds a graph")
+	}
+	t.Parallel()
+	const queries, wide = 400, 40
+	m := seeded(33)
+	ix, _ := build(t, unmerged, 1, m.vectorDocs(30_000, func(int) []float32 { return m.vector(wide) }))
+	found := 0
+	for range queries {
+		q := ask{dense: m.vector(wide), k: 1}.query()
+		q.Authorize = func(id string) bool { return id[len(id)-1]%2 == 0 }
+		hits := search(t, ix, q).Hits
+		if q.Exact = true; hits[0].ID == search(t, ix, q).Hits[0].ID {
+			found++
+		}
+	}
+	if found < 0.95*queries {
+		t.Errorf("%d of %d searches found the best hit", found, queries)
+	}
+}

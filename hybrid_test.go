@@ -1,6 +1,7 @@
 package winnow_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/winnow/winnow"
@@ -35,4 +36,28 @@ func TestHybridRecallAtEveryWeight(t *testing.T) {
 			t.Errorf("weight %v: recall %.3f", weight, recall)
 		}
 	}
+}
+
+// The planner would walk the large part, but the filter leaves only small ones, which have no graph.
+func TestFaintHybridWithNoGraphLeft(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds a graph")
+	}
+	t.Parallel()
+	m := seeded(32)
+	large, small := m.documents(0, 6000), m.documents(6000, 14_000)
+	for _, doc := range large {
+		doc.Attrs["bucket"] = winnow.Int(-1)
+	}
+	ix, o := build(t, unmerged, 1, large)
+	for docs := range slices.Chunk(small, 1000) {
+		must(t, ix.Put(t.Context(), docs...))
+	}
+	o.put(small...)
+	o.meets(t, ix, func() ask {
+		return ask{
+			sparse: m.sparse(4), dense: m.vector(dimension), weights: []float64{0.003, 1},
+			filter: winnow.Ge("bucket", 0), admit: func(doc winnow.Document) bool { return bucket(doc) >= 0 },
+		}
+	})
 }

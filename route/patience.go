@@ -45,8 +45,6 @@ const (
 	owedShare = 0.17
 	// Hits are remote because of the filter if at least leastShunned ineligible rows beat them all.
 	leastShunned = 3
-	// screenedPatience makes up for the smaller evidence of a search whose collector may refuse rows.
-	screenedPatience = 1.3
 )
 
 // closeness measures the query against the tree, and says which measure a filter has left usable.
@@ -207,13 +205,12 @@ func (t *traversal) owed() float64 {
 // crowding is the extra patience of a search that has lost rows to their own group's hit, or to a
 // refusal: its last hit lies far deeper than the k-th row.
 func (t *traversal) crowding() float64 {
-	// Refused rows count for less, since they seldom lie together as a group's do.
-	const refusedShare, power = 0.25, 0.4
+	const power = 0.4
 	if t.top.Plain() {
 		return 1
 	}
-	lost := float64(t.outdoneRows) + refusedShare*float64(t.top.Refused())
-	return screenedPatience * math.Pow(1+lost/float64(t.top.K()), power)
+	lost := float64(t.outdoneRows + t.top.Refused())
+	return math.Pow(1+lost/float64(t.best.size), power)
 }
 
 // hollowPatience is the least that a query needs if the regions taken so far held far less than their

@@ -1,6 +1,10 @@
 package route
 
-import "github.com/winnow/winnow/kernels"
+import (
+	"slices"
+
+	"github.com/winnow/winnow/kernels"
+)
 
 const (
 	// probeRegions of the best regions, and probeSlots of each, are tested to see whether a walk would pay.
@@ -54,8 +58,9 @@ func (t *traversal) reconsiderPlan() {
 // The clock means the same to both, so the rounds so far stand.
 func (t *traversal) reconsiderReading() {
 	r := &t.report
-	faint := t.hybrid() && r.Plan == Regions && t.query.Plan == "" && t.watching() && !t.short() && t.strength() < faintLift
-	if !faint || !t.canWalk() || t.frontier.outside || t.walkingPlan() != Graph && (t.sparsely || t.nearDensity() < walkDensity) {
+	faint := t.hybrid() && r.Plan == Regions && t.query.Plan == "" && !t.short() && t.strength() < faintLift
+	if !faint || !t.canWalk() || !slices.ContainsFunc(t.routed, func(l *lane) bool { return t.worthWalking(l.field) }) ||
+		t.frontier.outside || t.walkingPlan() != Graph && (t.sparsely || t.nearDensity() < walkDensity) {
 		return
 	}
 	read := t.pacing

@@ -16,7 +16,7 @@ const (
 	waitingRows = 3 * batchRows
 	// A walk files beamReserve rows for each node that it has expanded, if the stopping rule wants fewer.
 	beamReserve = 2
-	// The level down to which rows are filed falls by at most slackRungs at a time.
+	// While a ladder holds too few rows, the level down to which they are filed falls by slackRungs at a time.
 	slackRungs = 4
 )
 
@@ -43,7 +43,7 @@ func (t *traversal) price() {
 	if t.rehearsal != nil {
 		t.rehearsal.watch(b.slots[first:], b.keys[first:], t.clock)
 	}
-	if t.walking || t.watching() {
+	if t.watching() {
 		t.file(first)
 	}
 	if t.exact || !t.trusting() || len(b.slots) > waitingRows {
@@ -85,18 +85,20 @@ func (l *lane) codes(fine bool) (records []byte, size int) {
 	return v.Signs, v.SignBytes()
 }
 
-// watching reports whether the stopping rule goes by the first stage's keys. If the collector may
-// refuse rows, it hears only of those that the collector takes.
-func (t *traversal) watching() bool { return !t.exact && len(t.routed) > 0 && t.top.Plain() }
+// watching reports whether the search has a stopping rule, which goes by the first stage's keys.
+func (t *traversal) watching() bool { return !t.exact && len(t.routed) > 0 }
 
 // file puts the best of the waiting rows from a place on onto the ladder.
 func (t *traversal) file(first int) {
 	b, d := &t.waiting, &t.ladder
 	keys, depth := b.keys[first:], max(t.evidence, beamReserve*t.expanded)
-	if d.perKey > 0 { // it may hold fewer than depth only because the rest were just under the last level
-		t.filing = max(d.level(depth), t.filing-slackRungs/d.perKey)
-	} else {
+	switch level := d.level(depth); {
+	case d.perKey == 0:
 		t.startLadder(keys, depth)
+	case level == lowest && d.level(t.evidence/2) > lowest: // it lacks only rows just under the last level
+		t.filing -= slackRungs / d.perKey
+	default:
+		t.filing = level
 	}
 	t.picks = reaching(t.picks, keys, t.filing)
 	b.eachLane(first, t.picks, func(l *lane, places []uint32) {

@@ -84,14 +84,25 @@ func (t *traversal) content() bool {
 	if t.walking {
 		late = min(2*late, mostLateFinds)
 	}
-	d, n := t.witnesses()
-	return !t.short() && t.clock >= max(patience*t.typicalFound(), t.owed()) && d.shareSince(n, t.found) <= late
+	return !t.short() && t.clock >= max(patience*t.typicalFound(), t.owed()) && t.lateShare() <= late
 }
 
-// typicalFound is the geometric mean of the times at which the best rows were found.
+// lateShare is the share of the best rows that the last round found.
+func (t *traversal) lateShare() float64 {
+	if t.top.Plain() {
+		return t.ladder.shareSince(t.evidence, t.found)
+	}
+	return t.taken.shareSince(t.best.size, t.found)
+}
+
+// typicalFound is the geometric mean of the times at which the best rows were found. If the collector
+// may refuse rows, its hits may lie deeper than those, and then their own times count.
 func (t *traversal) typicalFound() float64 {
-	d, n := t.witnesses()
-	return max(d.typical(n), firstFound*t.firstGoal())
+	typical := max(t.ladder.typical(t.evidence), firstFound*t.firstGoal())
+	if !t.top.Plain() {
+		typical = max(typical, t.taken.typical(t.best.size))
+	}
+	return typical
 }
 
 // weariness divides a calibrated patience in a very long search, whose last rounds cost the most for
@@ -99,14 +110,6 @@ func (t *traversal) typicalFound() float64 {
 func weariness(clock float64) float64 {
 	const longSearch = 50_000 // on the clock: about a fifth of a millisecond
 	return math.Sqrt(math.Sqrt(1 + clock/longSearch))
-}
-
-// witnesses returns the ladder that the rule goes by, and how many of its best keys count.
-func (t *traversal) witnesses() (*ladder, int) {
-	if t.top.Plain() {
-		return &t.ladder, t.evidence
-	}
-	return &t.taken, t.best.size
 }
 
 // noteTaken records that a collector which may refuse rows has taken one of this key.

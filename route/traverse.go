@@ -46,7 +46,7 @@ type traversal struct {
 	cut  float32
 	best shortlist // the estimates that set the cut
 	// The found times of the best rows, as many as evidence, decide when to stop. They are those on the
-	// ladder, or if the collector may refuse rows, those that it has taken.
+	// ladder, and if the collector may refuse rows, also those that it has taken.
 	ladder, taken           ladder
 	filing                  float32 // the key that a row must reach to go on the ladder
 	evidence                int
