@@ -254,7 +254,9 @@ func (q *Query) gain(anchor int, linear float32) Gain {
 }
 
 // Deviation is the standard deviation of the keys in a cluster about an anchor.
-func (q *Query) Deviation(anchor int, spread float32) float32 { return q.Gain(anchor, 1).linear * spread }
+func (q *Query) Deviation(anchor int, spread float32) float32 {
+	return q.Gain(anchor, 1).linear * spread
+}
 
 // Of returns the gain, which may be negative, for one spread.
 func (g Gain) Of(spread float32) float32 { return spread * (g.linear + g.square*spread) }

@@ -119,7 +119,7 @@ func (t *traversal) gather(l *lane, first, end uint32, ceiling float32) (eligibl
 // take queues the slots in the masks of granules from first on, less those that the plan has
 // reason to pass over, and returns how many the masks held.
 func (t *traversal) take(l *lane, first uint32, masks []uint64, ceiling float32) (count int) {
-	if t.hybrid() && !(l.walks && t.walking) {
+	if t.hybrid() && (!l.walks || !t.walking) {
 		return t.want(l, first, masks, ceiling)
 	}
 	if !l.walks {

@@ -19,13 +19,13 @@ type mix struct {
 	nearest   float32 // the best key of a region taken
 }
 
-func (m *mix) reset(depth int) {
+func (m *mix) resetMix(depth int) {
 	m.denseBest, m.nearest = lowest, lowest
 	m.denseTop.reset(depth)
 }
 
-// note takes the dense ceiling of a row that has made the cut.
-func (m *mix) note(ceiling, doubt float32) {
+// noteDense takes the dense ceiling of a row that has made the cut.
+func (m *mix) noteDense(ceiling, doubt float32) {
 	m.denseBest = max(m.denseBest, ceiling+doubt)
 	m.denseTop.add(ceiling - doubt)
 }

@@ -100,7 +100,7 @@ func (t *traversal) admit(b *batch) {
 		}
 		doubt := t.vector.Doubt(c.lane.field.vectors.Nibbles, c.slot)
 		if t.best.add(c.ceiling - doubt*(1+cutDoubt)); t.hybrid() {
-			t.mix.note(c.ceiling-b.bonus[place], doubt)
+			t.noteDense(c.ceiling-b.bonus[place], doubt)
 		}
 	}
 	t.denseTop.trim()

@@ -186,7 +186,7 @@ func (t *traversal) start(lanes []*lane) {
 	if t.exact && !t.query.Apart {
 		t.cut = t.thresholdKey()
 	}
-	t.mix.reset(t.best.size)
+	t.resetMix(t.best.size)
 	t.waiting.reset()
 	t.ladder.reset()
 	t.taken.reset()
