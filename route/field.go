@@ -103,6 +103,9 @@ func (f *Field) measureCover() {
 // presence is how many vectors the field would hold were it everywhere as dense as it is around its own.
 func (f *Field) presence() float64 { return float64(f.Slots) / f.cover }
 
+// walkHardness sets the graph's calibrated effort against that usual for its presence, which is what a walk there meets.
+func (f *Field) walkHardness() float64 { return f.walking.Hardness * math.Sqrt(f.cover) }
+
 // Len is the number of vectors.
 func (f *Field) Len() int { return int(f.Slots) }
 

@@ -162,12 +162,12 @@ func (s *Searcher) walkHardness() float64 {
 	hardness := 1.0
 	for _, f := range s.legs[0].Fields {
 		if s.worthWalking(f) {
-			hardness = max(hardness, f.walking.Hardness)
+			hardness = max(hardness, f.walkHardness())
 		}
 	}
 	for _, j := range s.joints() {
 		if s.worthWalking(j.field) {
-			hardness = max(hardness, j.field.walking.Hardness)
+			hardness = max(hardness, j.field.walkHardness())
 		}
 	}
 	return hardness
